@@ -1,0 +1,1 @@
+"""Statistics on a reference: assignment, calibration and the membership test."""

@@ -1,0 +1,1 @@
+"""Alignment and the k-mer index. Importing a module of this package loads numba."""

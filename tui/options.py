@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path)
+
+
+def default_reference() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("conspec") / "reference.db"
+
+
+def combined(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+db = click.option(
+    "--db",
+    type=FILE,
+    envvar="CONSPEC_DB",
+    show_envvar=True,
+    default=default_reference,
+    show_default="reference.db in your data folder",
+    help="The reference file.",
+)
+threads = click.option("--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]")
+seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, help="Seed of all random draws.")
+computing = combined(threads, seed)
+
+
+def output(*extra_formats: str) -> Callable[[Command], Command]:
+    """`--format` and `-o`, as the arguments `format_name` and `output`."""
+    return combined(
+        click.option(
+            "--format",
+            "format_name",
+            type=click.Choice(("table", "tsv", "csv", "json", "xlsx", *extra_formats), case_sensitive=False),
+            help="Output format.  [default: by the ending of -o, else table]",
+        ),
+        click.option("-o", "--output", type=FILE, help="Write to this file, not to standard output."),
+    )

@@ -1,0 +1,132 @@
+"""Write rows of results as a table, TSV, CSV, JSON or xlsx, as they arrive."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from refdb import __version__
+from refdb.errors import InputError
+from refdb.files import replacing
+from tui.text import printable, spreadsheet_text
+
+Row = Mapping[str, object]
+
+_FORMAT_BY_ENDING = {".tsv": "tsv", ".csv": "csv", ".json": "json", ".xlsx": "xlsx"}
+_TABLE_PAGE = 500
+
+
+def chosen_format(format_name: str | None, output: Path | None) -> str:
+    return format_name or _FORMAT_BY_ENDING.get(output.suffix.lower() if output else "", "table")
+
+
+def write_rows(
+    rows: Iterable[Row],
+    columns: Sequence[str],
+    format_name: str | None,
+    output: Path | None,
+    *,
+    about: Row | None = None,
+    table_columns: Sequence[str] | None = None,
+) -> None:
+    """Write `columns` of each row. JSON takes whole rows, as `results`, after the version and `about`."""
+    format_name = chosen_format(format_name, output)
+    if format_name == "xlsx":
+        if output is None:
+            raise InputError("--format xlsx needs a file: add -o FILE.xlsx")
+        return _write_workbook(rows, columns, output)
+    with text_output(output) as stream:
+        if format_name == "json":
+            _write_json(rows, about or {}, stream)
+        elif format_name == "table":
+            _write_table(rows, table_columns or columns, stream)
+        else:
+            _write_sheet(rows, columns, "\t" if format_name == "tsv" else ",", stream)
+
+
+@contextmanager
+def text_output(output: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a file that replaces `output` only once it is whole."""
+    if output is None or str(output) == "-":
+        yield sys.stdout
+        sys.stdout.flush()
+    else:
+        with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+
+
+def cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, list | tuple):
+        return "; ".join(map(cell_text, value))
+    return str(value)
+
+
+def _write_sheet(rows: Iterable[Row], columns: Sequence[str], separator: str, stream: TextIO) -> None:
+    writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow([_sheet_cell(row.get(column)) for column in columns])
+
+
+def _sheet_cell(value: object) -> str:
+    text = cell_text(value)
+    return spreadsheet_text(text) if text and not isinstance(value, float | int) else text
+
+
+def _write_json(rows: Iterable[Row], about: Row, stream: TextIO) -> None:
+    head = json.dumps({"version": __version__, **about}, default=str)
+    stream.write(f'{head[:-1]}, "results": [')
+    for number, row in enumerate(rows):
+        stream.write(("," if number else "") + "\n" + json.dumps(row, allow_nan=False))
+    stream.write("\n]}\n")
+
+
+def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) -> None:
+    """Columns are as wide as the first page needs, and grow if a later page needs more."""
+    from rich.cells import cell_len
+
+    from refdb.parallel import batches
+
+    widths = [len(column) for column in columns]
+    lines = [list(columns)]
+
+    def flush() -> None:
+        for line in lines:
+            padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+            stream.write("  ".join(padded).rstrip() + "\n")
+        lines.clear()
+
+    for page in batches(rows, _TABLE_PAGE):
+        lines += [[printable(cell_text(row.get(column))) for column in columns] for row in page]
+        widths = [max(width, *(cell_len(line[i]) for line in lines)) for i, width in enumerate(widths)]
+        flush()
+    flush()
+
+
+def _write_workbook(rows: Iterable[Row], columns: Sequence[str], output: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("conspec")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: object) -> object:
+        if value is None or isinstance(value, float | int):
+            return value
+        text = WriteOnlyCell(sheet, printable(cell_text(value)))
+        text.data_type = "s"  # openpyxl would store "=A1" as a formula
+        return text
+
+    sheet.append(list(columns))
+    for row in rows:
+        sheet.append([cell(row.get(column)) for column in columns])
+    with replacing(output) as draft:
+        workbook.save(draft)
