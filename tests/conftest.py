@@ -1,3 +1,4 @@
+import socket
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,16 @@ def conspec():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_services():
+    """Point both services at a loopback port that we hold and never listen on, so connections are refused."""
+    with socket.socket() as held, pytest.MonkeyPatch.context() as patch:
+        held.bind(("127.0.0.1", 0))
+        for variable in ("CONSPEC_NCBI_URL", "CONSPEC_BOLD_URL"):
+            patch.setenv(variable, f"http://127.0.0.1:{held.getsockname()[1]}")
+        patch.setenv("no_proxy", "*")
+        for variable in ("NCBI_API_KEY", "NCBI_EMAIL", "CONSPEC_TOKEN"):
+            patch.delenv(variable, raising=False)
+        yield
