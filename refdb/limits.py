@@ -1,0 +1,12 @@
+"""The largest input that conspec takes. Each limit lies well above real use; docs/formats.md states them."""
+
+QUERY_LENGTH = 5_000  # bases; a longer query is `unusable`, and the others go on
+SEQUENCE_LENGTH = 20_000_000  # bases in one record; the largest organelle genomes have about 12 million
+LINE_LENGTH = 25_000_000  # characters, so that the longest sequence fits on one line
+FILE_SIZE = 500 * 10**9  # bytes of one input after decompression; a BOLD data package has over 20 GB
+WHOLE_FILE_SIZE = 200 * 10**6  # bytes of a workbook or trace, which cannot be read as a stream
+SHEET_COLUMNS = 2_000
+
+# Past the first `FREE_EXPANSION` bytes, a compressed file may grow at most `EXPANSION` times.
+FREE_EXPANSION = 50 * 10**6
+EXPANSION = 500
