@@ -1,0 +1,1 @@
+"""The SQLite file: its schema, its connections, and what follows from each change."""

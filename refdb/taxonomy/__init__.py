@@ -1,0 +1,1 @@
+"""One tree of taxa for the lineages of every source."""
