@@ -10,6 +10,8 @@ from tui.cli import cli
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.simulated"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

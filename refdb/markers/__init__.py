@@ -13,6 +13,7 @@ class Primer:
     sequence: str  # 5' to 3', with N for inosine
     direction: Literal["forward", "reverse"]
     inner: bool = False  # binds inside the barcode, so a primer-free sequence may hold its site
+    longest_read: int = 0  # an inner primer with no partner is trimmed only from a read this short
     only_with: str | None = None  # trimmed only with this primer at the other end
 
 
@@ -59,13 +60,13 @@ COI = Marker(
         Primer("LepR1", "TAAACTTCTGGATGTCCAAAAAATCA", "reverse"),
         Primer("BR2", "TCDGGRTGNCCRAARAAYCA", "reverse"),
         Primer("jgHCO2198", "TANACYTCNGGRTGNCCRAARAAYCA", "reverse"),
-        Primer("mlCOIintF", "GGWACWGGWTGAACWGTWTAYCCYCC", "forward", inner=True),
-        Primer("fwhF2", "GGDACWGGWTGAACWGTWTAYCCHCC", "forward", inner=True),
-        Primer("BF3", "CCHGAYATRGCHTTYCCHCG", "forward", inner=True),
-        Primer("fwhR2n", "GTRATWGCHCCDGCTARWACWGG", "reverse", inner=True),
+        Primer("mlCOIintF", "GGWACWGGWTGAACWGTWTAYCCYCC", "forward", inner=True, longest_read=365),
+        Primer("fwhF2", "GGDACWGGWTGAACWGTWTAYCCHCC", "forward", inner=True, longest_read=365),
+        Primer("BF3", "CCHGAYATRGCHTTYCCHCG", "forward", inner=True, longest_read=458),
+        Primer("fwhR2n", "GTRATWGCHCCDGCTARWACWGG", "reverse", inner=True, longest_read=254),
         # It straddles the barcode's start, so alone it may be a stub of LCO1490 and true sequence.
         Primer("ZBJ-ArtF1c", "AGATATTGGAACWTTATATTTTATTTTTGG", "forward", inner=True, only_with="ZBJ-ArtR2c"),
-        Primer("ZBJ-ArtR2c", "WACTAATCAATTWCCAAATCCTCC", "reverse", inner=True),
+        Primer("ZBJ-ArtR2c", "WACTAATCAATTWCCAAATCCTCC", "reverse", inner=True, longest_read=211),
     ),
     amplicons=(
         Amplicon("Folmer", "LCO1490", "HCO2198", 0, 658),
@@ -86,8 +87,8 @@ TRNL = Marker(
     primers=(
         Primer("c", "CGAAATCGGTAGACGCTACG", "forward"),
         Primer("d", "GGGGATAGAGGGACTTGAAC", "reverse"),
-        Primer("g", "GGGCAATCCTGAGCCAA", "forward", inner=True),
-        Primer("h", "CCATTGAGTCTCTGCACCTATC", "reverse", inner=True),
+        Primer("g", "GGGCAATCCTGAGCCAA", "forward", inner=True, longest_read=260),
+        Primer("h", "CCATTGAGTCTCTGCACCTATC", "reverse", inner=True, longest_read=260),
     ),
     amplicons=(Amplicon("intron", "c", "d", 0, 522), _P6_LOOP),
     flanks=("c", "d"),

@@ -10,8 +10,8 @@ import numpy as np
 from refdb.markers import BUILT_IN, Marker, get_marker
 from refdb.markers.coding import find_faults
 from refdb.markers.genetic_codes import genetic_code
-from refdb.markers.locate import align_to_profile, position_of
-from refdb.markers.primers import trim_primers
+from refdb.markers.locate import align_to_profile, is_match, position_of, within_loop
+from refdb.markers.primers import Trimmed, trim_primers
 from refdb.markers.profile import Profile, profile_of
 from refdb.markers.strands import orient_together
 from refdb.records import Skipped, SourceRecord
@@ -19,8 +19,11 @@ from refdb.sequence import encode, reverse_complement
 
 _GENOME = 10_000  # bases; a record this long may be a circle that was opened inside the barcode
 _PLAIN_MATCH = 0.25  # bits a base; the other strand of such a sequence needs no look
+_CODING_SLACK = 30  # bases that a coding barcode may have gained near an end
+_FLANK_PROOF = 6  # aligned bases that show a flank to be one
 _LOOP_END = 5  # sites at each end of a loop that tell its strand
-_LOOP_EVIDENCE = 8.0  # bits
+_LOOP_CHANCE = 2 * _LOOP_END * math.log2(1 / 4)
+_LOOP_EVIDENCE = 5.0  # bits, above both chance and the strand given
 
 
 class _Located(NamedTuple):
@@ -30,7 +33,7 @@ class _Located(NamedTuple):
 
     @property
     def matches(self) -> bool:
-        return self.score >= 24 + 1.5 * math.log2(len(self.sequence) + 1)
+        return is_match(self.score, len(self.sequence))
 
 
 def extract_barcodes(
@@ -43,7 +46,7 @@ def extract_barcodes(
     marker = get_marker(marker) if isinstance(marker, str) else marker
     sequences = [record.sequence for record in records]
     if marker.built_in:
-        barcodes, reasons = _cut_out(marker, [trimmed.sequence for trimmed in trim_primers(sequences)])
+        barcodes, reasons = _cut_out(marker, trim_primers(sequences))
     else:
         barcodes, reasons = orient_together(sequences, guides), {}
     if marker.coding:
@@ -63,25 +66,26 @@ def extract_barcodes(
     return results
 
 
-def _cut_out(marker: Marker, sequences: list[str]) -> tuple[list[str], dict[int, str]]:
+def _cut_out(marker: Marker, reads: list[Trimmed]) -> tuple[list[str], dict[int, str]]:
     """The barcodes, and the reasons for refusal by place in the list."""
     profile = profile_of(marker)
-    barcodes, unmatched = [], []
+    sequences = [read.sequence for read in reads]
+    loop_primers = {marker.loop.forward, marker.loop.reverse} if marker.loop else None
+    barcodes, unmatched, reasons = [], [], {}
     for number, located in enumerate(_locate(profile, sequences)):
         if len(located.sequence) >= _GENOME:
             half = len(located.sequence) // 2
             (reopened,) = _locate(profile, [located.sequence[half:] + located.sequence[:half]])
             located = reopened if reopened.score > located.score + 1 else located
-        if located.matches:
+        # A loop folds on itself, so it resembles the profile on the wrong strand too.
+        if located.matches and not within_loop(marker, located.blocks):
             barcodes.append(_without_flanks(profile, located).strip("N"))
-        else:
-            barcodes.append(_orient_loop(marker, sequences[number].strip("N")))
-            unmatched.append(number)
-    reasons = {
-        number: f"wrong marker: the sequence holds no {marker.name} barcode"
-        for number in unmatched
-        if len(barcodes[number]) >= marker.judged_from
-    }
+            continue
+        barcodes.append(_orient_loop(marker, sequences[number].strip("N")))
+        unmatched.append(number)
+        judged = len(barcodes[-1]) >= marker.judged_from and set(reads[number].primers) != loop_primers
+        if judged and not located.matches:
+            reasons[number] = f"wrong marker: the sequence holds no {marker.name} barcode"
     for other in BUILT_IN:
         if other is not marker and unmatched:
             others = _locate(profile_of(other), [sequences[number] for number in unmatched])
@@ -105,16 +109,17 @@ def _locate(profile: Profile, sequences: Sequence[str]) -> list[_Located]:
 
 
 def _without_flanks(profile: Profile, located: _Located) -> str:
-    """Cut where the barcode ends. An end that is only inferred is cut if no insertion explains the excess."""
+    """Cut where the alignment runs on into a flank, or where no insertion could explain the excess."""
     sequence, _, blocks = located
-    start, start_doubt = position_of(blocks, profile.start)
-    end, end_doubt = position_of(blocks, profile.end)
-    slack = 30 if profile.coding else 300
-    if start <= (slack if start_doubt else 0):
+    slack = _CODING_SLACK if profile.coding else profile.longest_insertion
+    start, _ = position_of(blocks, profile.start)
+    end, _ = position_of(blocks, profile.end)
+    excess = len(sequence) - end
+    if start <= slack and position_of(blocks, profile.start - min(start, _FLANK_PROOF))[1]:
         start = 0
-    if len(sequence) - end <= (slack if end_doubt else 0):
+    if excess <= slack and position_of(blocks, profile.end + min(excess, _FLANK_PROOF))[1]:
         end = len(sequence)
-    return sequence[start : max(end, start)]
+    return sequence[max(start, 0) : max(end, 0)]
 
 
 def _orient_loop(marker: Marker, sequence: str) -> str:
@@ -132,4 +137,4 @@ def _orient_loop(marker: Marker, sequence: str) -> str:
         )
 
     turned = reverse_complement(sequence)
-    return turned if fit(turned) > fit(sequence) + _LOOP_EVIDENCE else sequence
+    return turned if fit(turned) > max(fit(sequence), _LOOP_CHANCE) + _LOOP_EVIDENCE else sequence

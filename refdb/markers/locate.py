@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refdb.jit import kernel, step
+from refdb.markers import Marker
 from refdb.markers.batch import Integers, concatenate
-from refdb.markers.profile import SEED_SPAN, Profile
+from refdb.markers.profile import SEED_SPAN, Profile, profile_of
 from refdb.sequence import Codes
 
 Scores = NDArray[np.float32]
@@ -55,6 +56,20 @@ def align_to_profile(profile: Profile, sequences: Sequence[str]) -> Chains:
         *chains, profile.scores, profile.seeds, profile.longest_insertion, profile.coding, *scratch, reached
     )
     return chains
+
+
+def is_match(score: float, length: int) -> bool:
+    """Whether a chain scores more than chance gives a sequence of this length."""
+    return score >= 24 + 1.5 * math.log2(length + 1)
+
+
+def within_loop(marker: Marker, blocks: Sequence[Sequence[int]]) -> bool:
+    """Whether a chain lies in the marker's loop alone, where it proves little about place or strand."""
+    if marker.loop is None:
+        return False
+    offset = profile_of(marker).start
+    first, last = blocks[0][1] - offset, blocks[-1][1] + blocks[-1][2] - offset
+    return marker.loop.start - SEED_SPAN <= first and last <= marker.loop.end + SEED_SPAN
 
 
 def position_of(blocks: Sequence[Sequence[int]], column: int) -> tuple[int, int]:

@@ -42,17 +42,16 @@ def trim_primers(sequences: Sequence[str]) -> list[Trimmed]:
     trimmed = [Trimmed(sequence, ()) for sequence in sequences]
     found = np.flatnonzero(matches[:, :, 1].any(axis=1))
     for number, ends in zip(found.tolist(), matches[found].tolist(), strict=True):
-        head, tail = _Match(*ends[0]), _Match(*ends[1])
-        cuts = (head.cut if _is_primer(head, tail) else 0, tail.cut if _is_primer(tail, head) else 0)
-        names = tuple(
-            _PRIMERS[end.primer][1].name for end, cut in zip((head, tail), cuts, strict=True) if cut
-        )
         sequence = sequences[number]
-        trimmed[number] = Trimmed(sequence[cuts[0] : len(sequence) - cuts[1]], names)
+        head, tail = _Match(*ends[0]), _Match(*ends[1])
+        start = head.cut if _is_primer(head, tail, len(sequence)) else 0
+        cut = tail.cut if _is_primer(tail, head, len(sequence)) else 0
+        names = tuple(_PRIMERS[end.primer][1].name for end, taken in ((head, start), (tail, cut)) if taken)
+        trimmed[number] = Trimmed(sequence[start : len(sequence) - cut], names)
     return trimmed
 
 
-def _is_primer(match: _Match, other_end: _Match) -> bool:
+def _is_primer(match: _Match, other_end: _Match, length: int) -> bool:
     """Tell a primer from the specimen's own copy of an inner site, by what stands around it."""
     marker, primer = _PRIMERS[match.primer]
     if not match.cut or not primer.inner:
@@ -65,7 +64,7 @@ def _is_primer(match: _Match, other_end: _Match) -> bool:
         and (not partner.inner or match.tag == other_end.tag)
     ):
         return True
-    return not primer.only_with and match.tag == 0 and match.mismatches == 0
+    return length <= primer.longest_read and match.tag == 0 and match.mismatches == 0
 
 
 def _patterns() -> Integers:
