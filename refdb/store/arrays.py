@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,7 +27,7 @@ def save_arrays(
             part = content[start : start + PART_BYTES]
             sql.execute(
                 "INSERT INTO derived VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (marker, kind, fingerprint, name, *layout, start, zlib.crc32(part), part),
+                (marker, kind, fingerprint, name, *layout, start, checksum(part), part),
             )
 
 
@@ -37,18 +36,26 @@ def load_arrays(
 ) -> dict[str, NDArray[Any]] | None:
     arrays: dict[str, NDArray[Any]] = {}
     parts = sql.execute(
-        "SELECT name, dtype, shape, start, data FROM derived"
+        "SELECT name, dtype, shape, start, checksum, data FROM derived"
         " WHERE marker = ? AND kind = ? AND fingerprint = ?",
         (marker, kind, fingerprint),
     )
     missing = 0
-    for name, dtype, shape, start, data in parts:
+    for name, dtype, shape, start, expected, data in parts:
+        if checksum(data) != expected:
+            return None  # damaged, so the caller makes them anew
         if name not in arrays:
             arrays[name] = np.empty(json.loads(shape), descr_to_dtype(json.loads(dtype)))
             missing += arrays[name].nbytes
         _bytes_of(arrays[name])[start : start + len(data)] = data
         missing -= len(data)
     return arrays if arrays and not missing else None
+
+
+def checksum(part: bytes | memoryview) -> int:
+    """A sum of 64-bit words, which keeps pace with the disk where a CRC would not."""
+    words = np.frombuffer(part, np.int64, len(part) // 8)
+    return int(words.sum()) ^ sum(part[words.nbytes :])
 
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:
