@@ -38,6 +38,7 @@ class Identification:
     sequence: str = ""  # as analysed: on the reference's strand, without primers
     marker: str | None = None
     answer: Call | None = None  # the deepest taxon that is probable enough
+    contaminant: tuple[str, str] | None = None  # rank and name in the panel; a match has no probability
     lineage: dict[str, Call] = field(default_factory=dict)  # the best lineage by rank, calibrated
     species_tree_p: float | None = None
     identity: float | None = None
@@ -56,6 +57,8 @@ class Identification:
         row.update(query=self.query, marker=self.marker, verdict=self.verdict)
         if self.answer:
             row.update(taxon=self.answer.taxon, rank=self.answer.rank, probability=self.answer.p)
+        elif self.contaminant:
+            row["rank"], row["taxon"] = self.contaminant
         for rank, call in self.lineage.items():
             row[rank], row[f"{rank}_p"] = call.taxon, call.p
         row.update(species_tree_p=self.species_tree_p, identity=self.identity, strand=self.strand)
@@ -67,7 +70,9 @@ class Identification:
 
     def as_json(self) -> dict[str, object]:
         """The row, with what a table has no room for."""
-        posterior = [{"rank": call.rank, "taxon": call.taxon, "p": call.p} for call in self.tree_posterior or ()]
+        posterior = [
+            {"rank": call.rank, "taxon": call.taxon, "p": call.p} for call in self.tree_posterior or ()
+        ]
         test = self.test.as_json() if self.test else None
         return self.row() | {"tree_posterior": posterior, "tree_error": self.tree_error, "test": test}
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -40,7 +40,7 @@ def ordered_results(
 
 def map_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     threads = threads or available_threads()
     with ThreadPoolExecutor(threads) as pool:
         yield from ordered_results(lambda item: pool.submit(function, item), items, 4 * threads)

@@ -11,6 +11,15 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path)
 
 
+class _Probability(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if number == number else self.fail("nan is not a probability.", param, ctx)
+
+
+PROBABILITY = _Probability(0, 1)
+
+
 def default_reference() -> Path:
     import platformdirs
 
@@ -35,7 +44,9 @@ db = click.option(
     show_default="reference.db in your data folder",
     help="The reference file.",
 )
-threads = click.option("--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]")
+threads = click.option(
+    "--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]"
+)
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, help="Seed of all random draws.")
 computing = combined(threads, seed)
 

@@ -46,7 +46,9 @@ def new_aligner() -> Aligner:
 
 
 @step
-def _fill_moves(rows: Codes, columns: Codes, end_row: bool, end_column: bool, aligner: Aligner) -> tuple[int, int]:
+def _fill_moves(
+    rows: Codes, columns: Codes, end_row: bool, end_column: bool, aligner: Aligner
+) -> tuple[int, int]:
     """Gotoh's recurrences from the corner (0, 0). Return the best cell at which the path may end.
 
     H(a, b) = max(H(a-1, b-1) + s(a, b), E(a, b), F(a, b)), where E(a, b) = max(E(a, b-1), H(a, b-1) - open)
@@ -63,7 +65,9 @@ def _fill_moves(rows: Codes, columns: Codes, end_row: bool, end_column: bool, al
         scores[0, 0], code = left, rows[a - 1]
         for b in range(1, width):
             above = scores[b, 0]
-            move = _LEFT_GOES_ON * (across > left - GAP_OPEN) + _ABOVE_GOES_ON * (scores[b, 1] > above - GAP_OPEN)
+            move = _LEFT_GOES_ON * (across > left - GAP_OPEN) + _ABOVE_GOES_ON * (
+                scores[b, 1] > above - GAP_OPEN
+            )
             across = max(across, left - GAP_OPEN) - GAP_EXTEND
             down = max(scores[b, 1], above - GAP_OPEN) - GAP_EXTEND
             paired = diagonal + MISMATCH + (MATCH - MISMATCH) * (code & columns[b - 1] != 0)
@@ -99,7 +103,9 @@ def _fill(
         gain += (MATCH - MISMATCH) * (rows[k] & columns[k] == 0)
     gaps_to_pay = 1 if at_end else 2 if height == width else 0
     if gain <= gaps_to_pay * (GAP_OPEN + GAP_EXTEND) or (height + 1) * (width + 1) > _MAX_CELLS:
-        return add_block(blocks, count, end_i - pairs if leading else i, end_j - pairs if leading else j, pairs)
+        return add_block(
+            blocks, count, end_i - pairs if leading else i, end_j - pairs if leading else j, pairs
+        )
 
     a, b = _fill_moves(rows, columns, at_end and height == end_i - i, at_end and width == end_j - j, aligner)
     state = 0

@@ -43,7 +43,9 @@ def gap_within(blocks: Ints, b: int, start: int, end: int) -> bool:
 
 
 @step
-def tally(query: Codes, sequence: Codes, blocks: Ints, start: int, end: int) -> tuple[int, int, int, int, int]:
+def tally(
+    query: Codes, sequence: Codes, blocks: Ints, start: int, end: int
+) -> tuple[int, int, int, int, int]:
     """Matches, substitutions, transversions, gaps and score, for a sequence with bases from `start` to `end`."""
     matches = substitutions = transversions = gaps = penalty = 0
     for b in range(len(blocks)):

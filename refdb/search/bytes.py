@@ -31,7 +31,9 @@ def clear_bytes(_: Any, target: Any, at: Any, length: Any) -> Any:
     """`target[at : at + length] = 0`, for a length of 0 or more."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cgutils.memset(builder, _address(context, builder, signature.args[0], *arguments[:2]), arguments[2], 0)
+        cgutils.memset(
+            builder, _address(context, builder, signature.args[0], *arguments[:2]), arguments[2], 0
+        )
         return context.get_dummy_value()
 
     return types.none(target, types.int64, types.int64), generate

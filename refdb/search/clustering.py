@@ -111,7 +111,9 @@ def _follow_leaders(pool: Pool, labels: Ints, leaders: Longs, shifts: Longs, rec
         sequence = pool.codes[pool.starts[entry] : pool.starts[entry + 1]]
         leaders[entry], shifts[entry] = entry, 0
         for k in range(count - 1, max(count - _RECENT_LEADERS, 0) - 1, -1):
-            found, shift = _find_shift(pool.codes[pool.starts[recent[k]] : pool.starts[recent[k] + 1]], sequence)
+            found, shift = _find_shift(
+                pool.codes[pool.starts[recent[k]] : pool.starts[recent[k] + 1]], sequence
+            )
             if found:
                 leaders[entry], shifts[entry] = recent[k], shift
                 break

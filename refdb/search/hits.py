@@ -51,6 +51,9 @@ class Hits(NamedTuple):
     blocks: Ints  # [query, candidate, block, 3]
     block_counts: Ints
 
+    def identity(self, query: int, hit: int = 0) -> float:
+        return float(1 - self.table[query, hit, DIFFERENCES] / self.table[query, hit, COMPARED])
+
 
 class _Scratch(NamedTuple):
     aligner: Aligner
@@ -163,7 +166,9 @@ def _align_candidates(
         if count == 0 and k >= _PATIENCE + len(scope.included_clusters):
             break
         cluster, first = candidates[k], count
-        backbone = clusters.backbones[clusters.backbone_starts[cluster] : clusters.backbone_starts[cluster + 1]]
+        backbone = clusters.backbones[
+            clusters.backbone_starts[cluster] : clusters.backbone_starts[cluster + 1]
+        ]
         block_counts[k] = align_blocks(query, backbone, scratch.aligner, blocks[k])
         # Every later candidate keeps room for one hit.
         full = min(first + _MOST_OF_A_CLUSTER, len(table) - len(candidates) + k + 1)
@@ -251,7 +256,8 @@ def _search(
         backward = list_buckets(scratch.strands[1][:length], words, scratch.buckets[1]) if both_strands else 0
         strand = int(
             both_strands
-            and familiarity(words, scratch.buckets[1][:backward]) > familiarity(words, scratch.buckets[0][:forward])
+            and familiarity(words, scratch.buckets[1][:backward])
+            > familiarity(words, scratch.buckets[0][:forward])
         )
         threshold = significant_score(significant, length)
         first_score = count = 0

@@ -53,7 +53,7 @@ class Index:
 
     @classmethod
     def build(cls, reference: Reference, marker: str, *, panel: bool = False) -> Self | None:
-        counted = reference.db.execute(
+        counted = reference.sql.execute(
             "SELECT taxon_id, haplotype_id, count(*) FROM specimens"
             " WHERE marker = ? AND contaminant = ? AND taxon_id IS NOT NULL GROUP BY 1, 2",
             [marker, int(panel)],
@@ -61,7 +61,7 @@ class Index:
         entries = np.fromiter(counted, np.dtype((np.int64, 3)))
         if len(entries) == 0:
             return None
-        rows = reference.db.execute("SELECT id, parent_id, rank, name, genetic_code FROM taxa")
+        rows = reference.sql.execute("SELECT id, parent_id, rank, name, genetic_code FROM taxa")
         taxa = number_taxa(rows, np.unique(entries[:, 0]).tolist())
         by_id = np.argsort(taxa.ids)
         entries[:, 0] = by_id[np.searchsorted(taxa.ids, entries[:, 0], sorter=by_id)]
@@ -162,12 +162,15 @@ def _read_entries(reference: Reference, entries: Longs) -> Iterator[tuple[Longs,
     starts = np.append(np.flatnonzero(np.diff(entries[:, 0], prepend=-1)), len(entries))
     for first, last in group_bounds(starts, _ENTRIES_AT_ONCE):
         chunk = entries[starts[first] : starts[last]]
-        found = reference.db.execute(
+        found = reference.sql.execute(
             "SELECT sequence FROM json_each(?) AS wanted JOIN haplotypes ON haplotypes.id = wanted.value"
             " ORDER BY wanted.key",
             [json.dumps(chunk[:, 1].tolist())],
         )
         sequences = [row[0] for row in found]
-        keys = [(taxon, -(len(text) // 64), text) for taxon, text in zip(chunk[:, 0].tolist(), sequences, strict=True)]
+        keys = [
+            (taxon, -(len(text) // 64), text)
+            for taxon, text in zip(chunk[:, 0].tolist(), sequences, strict=True)
+        ]
         order = sorted(range(len(keys)), key=keys.__getitem__)
         yield chunk[order], encode_pool([sequences[k] for k in order])

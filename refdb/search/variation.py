@@ -61,7 +61,9 @@ def within_species(index: Index, species: NDArray[np.integer], link: float) -> N
         )
         table = np.zeros((len(own), SPLIT + 1))
         block_counts = aligned.tallies[:, BLOCKS].copy()
-        _measure(clusters, index.specimens, own, widths[frames], aligned.blocks, block_counts, link, scratch, table)
+        _measure(
+            clusters, index.specimens, own, widths[frames], aligned.blocks, block_counts, link, scratch, table
+        )
         return table
 
     return np.concatenate(list(map_threads(measure, group_bounds(starts, _BATCH))))
@@ -76,7 +78,9 @@ def nearest_species(index: Index, species: NDArray[np.integer]) -> Neighbours:
         leave_out = np.column_stack([np.full(len(entries), -1), index.cluster_ranges(entry_species[entries])])
         queries = entry_pool(index.clusters, entries)
         hits = index.search(queries, _NEIGHBOUR_CANDIDATES, scope, leave_out=leave_out, both_strands=False)
-        found = np.column_stack([entry_species[entries], hits.table[:, 0, [DISTANCE, ENTRY, DIFFERENCES, COMPARED]]])
+        found = np.column_stack(
+            [entry_species[entries], hits.table[:, 0, [DISTANCE, ENTRY, DIFFERENCES, COMPARED]]]
+        )
         return found[hits.counts > 0]
 
     named = np.flatnonzero(entry_species != NO_TAXON)

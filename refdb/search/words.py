@@ -48,7 +48,9 @@ def list_buckets(sequence: Codes, words: Words, buckets: Longs) -> int:
 def _post_words(clusters: Clusters, words: Words, buckets: Longs, last_cluster: Ints) -> None:
     """With no room for postings, count them. Otherwise turn the running totals into starts while filling."""
     for cluster in range(len(clusters.backbone_starts) - 2, -1, -1):
-        backbone = clusters.backbones[clusters.backbone_starts[cluster] : clusters.backbone_starts[cluster + 1]]
+        backbone = clusters.backbones[
+            clusters.backbone_starts[cluster] : clusters.backbone_starts[cluster + 1]
+        ]
         for k in range(list_buckets(backbone, words, buckets)):
             bucket = buckets[k]
             if last_cluster[bucket] != cluster:

@@ -1,0 +1,1 @@
+"""Turn distances and tree posteriors into probabilities that allow for species the reference lacks."""
