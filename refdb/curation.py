@@ -86,8 +86,8 @@ def log(reference: Reference, accession: str | None = None) -> list[Decision]:
     """All decisions, or those on one accession, oldest first."""
     if accession is None:
         return _read(reference, "1")
-    keys = [accession, *(record.accession for record in find_records(reference, accession))]
-    return _read(reference, f"specimen_key IN {LISTED}", listed(map(specimen_key, keys)))
+    keys = [record.specimen_key for record in find_records(reference, accession)] or [specimen_key(accession)]
+    return _read(reference, f"specimen_key IN {LISTED}", listed(keys))
 
 
 def _chosen(reference: Reference, records: Records, marker: str | None) -> list[Record]:
@@ -104,7 +104,7 @@ def _chosen(reference: Reference, records: Records, marker: str | None) -> list[
         if len(markers := sorted({record.marker for record in found})) > 1:
             raise InputError(f"{wanted}: has records for {' and '.join(markers)}; choose one with --marker")
         for record in sorted(found, key=lambda each: each.status != "withdrawn"):
-            chosen[record.marker, specimen_key(record.accession)] = record
+            chosen[record.marker, record.specimen_key] = record
     return list(chosen.values())
 
 
@@ -134,13 +134,12 @@ def _decide(
         raise InputError("a decision needs a reason")
     numbers = []
     for record in records:
-        key = specimen_key(record.accession)
         # A field laptop's clock may be behind, and the newest decision must still come last.
         cursor = reference.sql.execute(
             "INSERT INTO decisions (marker, specimen_key, action, taxon_id, reason, decided_at)"
             " SELECT ?1, ?2, ?3, ?4, ?5, max(?6, coalesce(max(decided_at), '')) FROM decisions"
             " WHERE specimen_key = ?2",
-            (record.marker, key, action, taxon_id, reason.strip(), _now()),
+            (record.marker, record.specimen_key, action, taxon_id, reason.strip(), _now()),
         )
         numbers.append(cursor.lastrowid)
     return _read(reference, f"d.id IN {LISTED}", listed(numbers))
@@ -153,7 +152,8 @@ def _read(reference: Reference, where: str, *values: object) -> list[Decision]:
             WHEN EXISTS (
                 SELECT 1 FROM decisions later
                 WHERE later.specimen_key = d.specimen_key AND later.marker = d.marker
-                AND later.undone_at IS NULL AND (later.decided_at, later.id) > (d.decided_at, d.id)
+                AND later.undone_at IS NULL
+                AND (NOT later.released, later.decided_at, later.id) > (NOT d.released, d.decided_at, d.id)
             ) THEN 'superseded' ELSE 'in force' END
         FROM decisions d LEFT JOIN taxa t ON t.id = taxon_id WHERE {where} ORDER BY decided_at, d.id""",
         values,

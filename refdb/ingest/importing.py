@@ -1,19 +1,26 @@
 """The steps of an import: read, check the marker, name, write, settle."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace as replaced
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from refdb.errors import InputError
 from refdb.ingest.naming import Namer
 from refdb.ingest.report import ImportReport, Remark
 from refdb.ingest.writer import RecordWriter
-from refdb.markers import get_marker
+from refdb.markers import get_marker, marker_name
 from refdb.progress import Progress, silent
 from refdb.records import Skipped, SourceRecord
 from refdb.reference import Reference
+from refdb.taxonomy.tree import Tree
+
+if TYPE_CHECKING:
+    from refdb.formats.taxdump import Taxonomy
 
 _BATCH_RECORDS = 2_000
 _BATCH_BASES = 20_000_000  # whole genomes must not fill the memory
@@ -26,7 +33,7 @@ def import_records(
     marker: str | None,
     *,
     contaminants: bool = False,
-    taxonomy: object = None,
+    taxonomy: "Taxonomy | None" = None,
     replace: bool | None = None,
     progress: Progress | None = None,
 ) -> ImportReport:
@@ -36,7 +43,11 @@ def import_records(
     The default is to replace for NCBI and BOLD, whose ids are unique. Inside a transaction of the
     caller's, holds and duplicates are decided when that ends, and the report does not list them.
     """
-    with _importing(reference, contaminants, taxonomy, replace, progress) as run:
+    if taxonomy is not None:
+        from refdb.formats.taxonomy import resolve
+
+        records = (each if isinstance(each, Skipped) else resolve(each, taxonomy) for each in records)
+    with _importing(reference, contaminants, taxonomy is not None, replace, progress) as run:
         run.add(records, marker)
     return run.report
 
@@ -59,14 +70,26 @@ def import_files(
     `local` marks the records as the station's own vouchers.
     """
     from refdb.formats import read_records
+    from refdb.formats.taxonomy import load_taxonomy
+    from refdb.ingest.details import attach_details
 
-    with _importing(reference, contaminants, None, replace, progress) as run:
+    for path in filter(None, (*paths, specimens)):  # a slip in the last name should not cost any wait
+        if str(path) != "-" and not Path(path).exists():
+            raise InputError(f"{path}: no such file")
+    if taxonomy and progress:
+        progress("Reading the taxonomy", 0, None)
+    resolved = taxonomy is not None and not isinstance(load_taxonomy(Path(taxonomy)), dict)
+    with _importing(reference, contaminants, resolved, replace, progress) as run:
         for path in map(Path, paths):
             records = read_records(path, taxonomy=taxonomy)
             read, skipped = run.report.read, len(run.report.skipped)
             run.add(map(_as_local, records) if local else records, marker)
             if run.report.read - read == len(run.report.skipped) - skipped:
                 raise _nothing_usable(path, run.report.skipped[skipped:])
+        if specimens:
+            attach_details(
+                reference.sql, Path(specimens), marker and reference.marker_name(marker), run.report
+            )
     return run.report
 
 
@@ -100,7 +123,14 @@ class _Import:
         from refdb.markers.extract import extract_barcodes
 
         guides = [] if get_marker(marker).built_in else self._guides(marker)
-        barcodes = extract_barcodes(marker, records, guides)
+        claimed = []
+        for record in records:
+            if record.marker and _is_other_marker(record.marker, marker, record.source):
+                reason = f"its marker is {record.marker}, not {marker}"
+                self.report.skipped.append(Skipped(record.accession, reason, record.origin))
+            else:
+                claimed.append(record)
+        barcodes = extract_barcodes(marker, claimed, guides) if claimed else []
         self.report.skipped += [each for each in barcodes if isinstance(each, Skipped)]
         self._writer.write(marker, [each for each in barcodes if not isinstance(each, Skipped)])
 
@@ -129,7 +159,7 @@ class _Import:
 def _importing(
     reference: Reference,
     contaminants: bool,
-    taxonomy: object,
+    resolved: bool,
     replace: bool | None,
     progress: Progress | None,
 ) -> Iterator[_Import]:
@@ -137,7 +167,7 @@ def _importing(
     outermost = not reference.sql.in_transaction
     with reference.transaction(progress):
         before = _set_aside(reference) if outermost else {}
-        namer = Namer(reference.sql, taxonomy)
+        namer = Namer(Tree(reference.sql), resolved)
         writer = RecordWriter(reference.sql, namer, report, contaminants, replace)
         yield _Import(reference, writer, report, progress or silent)
         for taxon_id, parents in namer.tree.disputed.items():
@@ -156,6 +186,18 @@ def _set_aside(reference: Reference) -> dict[tuple[int, str], Remark]:
         " WHERE status != 'counted' AND status IN ('held', 'duplicate')"
     )
     return {(row[0], row[1]): Remark(*row[1:]) for row in rows}
+
+
+@lru_cache(maxsize=256)
+def _is_other_marker(label: str, marker: str, source: str) -> bool:
+    """A built-in marker is told by its sequence, which only BOLD's codes and `NUMT` overrule."""
+    given, wanted = (re.sub(r"[\W_]", "", name).lower() for name in (label, marker))
+    if not given or (label.isprintable() and marker_name(label).lower() == marker.lower()):
+        return False
+    if not get_marker(marker).built_in:
+        return not (given.startswith(wanted) or wanted.startswith(given))
+    spans_it = marker == "trnL" and given.startswith("trnl")  # as trnL-F often does
+    return bool(re.search("numt|like|pseudo", given)) or (source == "bold" and not spans_it)
 
 
 def _as_local(record: SourceRecord | Skipped) -> SourceRecord | Skipped:

@@ -20,6 +20,7 @@ _MEANINGS = {
     "held": "held for review (`conspec curate restore` accepts one)",
     "disputed": "taxa given different parents",
     "unmatched": "sheet rows match no record",
+    "conflicting": "sheet rows left out",
 }
 _KINDS_SHOWN = 8
 

@@ -12,6 +12,7 @@ from refdb.records import Skipped, SourceRecord
 from refdb.sequence import reverse_complement
 from refdb.store.connection import LISTED, listed
 from refdb.store.keys import copy_accession, digest, is_public, specimen_key
+from refdb.taxonomy.lookup import taxon
 
 # Sources whose ids are unique, so that a known id with other content is an update.
 SERVICES = ("ncbi", "bold")
@@ -34,7 +35,7 @@ class _Row(NamedTuple):
 
 
 _COLUMNS = ", ".join(_Row._fields)
-_DETAILS = ("voucher", "country", "locality", "latitude", "longitude")
+DETAILS = ("voucher", "country", "locality", "latitude", "longitude")
 _CHANGES = {"haplotype_id": "sequence", "raw_name": "name", "withdrawn": "no longer withdrawn"}
 
 
@@ -57,26 +58,26 @@ class RecordWriter:
         self._marker = ""
         self._stored: dict[str, list[_Row]] = {}
         self._new: list[_Row] = []
+        self._renamings: set[tuple[int, int]] = set()
 
     def write(self, marker: str, records: Sequence[SourceRecord]) -> None:
         named = []
         for record in records:
-            taxon = self._namer.taxon_of(record, marker, self._replaces(record))
-            if isinstance(taxon, str):
-                self._report.skipped.append(Skipped(record.accession, taxon, record.origin))
+            taxon_id = self._namer.taxon_of(record, marker, self._replaces(record))
+            if isinstance(taxon_id, str):
+                self._report.skipped.append(Skipped(record.accession, taxon_id, record.origin))
             else:
-                named.append((record, specimen_key(record.accession), taxon))
+                named.append((record, specimen_key(record.accession), taxon_id))
         self._marker, self._stored, self._new = marker, defaultdict(list), []
-        self._load(key for _, key, _ in named)
+        self._load(dict.fromkeys(key for _, key, _ in named))
         haplotypes = self._haplotype_ids(record.sequence for record, _, _ in named)
         aliases: list[tuple[int, str]] = []
-        for record, key, taxon in named:
-            row = _Row(
-                *(self._next_id, record.accession, key, record.source, haplotypes[record.sequence]),
-                *(self._namer.surviving(taxon), record.raw_name or _lowest(record), record.voucher),
-                *(record.country, record.locality, record.latitude, record.longitude, 0),
-            )
-            record_id = self._store(row, record) if key in self._stored else self._add(row)
+        for record, key, taxon_id in named:
+            identity = record.accession, key, record.source, haplotypes[record.sequence]
+            label = self._namer.tree.surviving(taxon_id), record.raw_name or _lowest(record)
+            details = record.voucher, record.country, record.locality, record.latitude, record.longitude
+            row = _Row._make((self._next_id, *identity, *label, *details, 0))
+            record_id = self._store(row, record) if self._stored[key] else self._add(row)
             if record.aliases:
                 aliases += [
                     (record_id, alias) for alias in set(map(specimen_key, record.aliases)) - {key, ""}
@@ -86,6 +87,8 @@ class RecordWriter:
             [(*row, marker, self._contaminant) for row in self._new],
         )
         self._sql.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
+        while self._renamings:
+            self._namer.tree.follow_renaming(*self._renamings.pop())
 
     def _replaces(self, record: SourceRecord) -> bool:
         return record.source in SERVICES if self._replace is None else self._replace
@@ -93,14 +96,15 @@ class RecordWriter:
     def _store(self, row: _Row, record: SourceRecord) -> int:
         """Deal with a record whose key is taken, and give the id of the row that it ends in."""
         namesakes = self._stored[row.specimen_key]
+        if self._is_numbered_specimen(row, namesakes):
+            row = row._replace(specimen_key=row.accession)
+            return self._store(row, record) if self._stored[row.accession] else self._add(row)
         copy = copy_accession(row.accession, f"{record.sequence}\t{row.raw_name}")
         copy_row = row._replace(accession=copy, specimen_key=copy)
         own = [old for old in namesakes if old.source == row.source]
         if match := self._same_sequence(own, row, same_taxon=True):
             return self._update(match, row, record)
-        if copy not in self._stored:
-            self._load([copy])
-        if copies := self._stored[copy]:
+        if copies := self._with_key(copy):
             return self._update(copies[0], copy_row, record)
         match = self._same_sequence(own, row, same_taxon=False)
         if match is None and self._replaces(record):
@@ -111,6 +115,20 @@ class RecordWriter:
             return self._add(row)
         self._report.remarks.append(Remark("copied", row.accession, f"kept as {copy}", record.origin))
         return self._add(copy_row)
+
+    def _is_numbered_specimen(self, row: _Row, namesakes: list[_Row]) -> bool:
+        """`X.1` and `X.2` in one import are not versions: data sets so number a haplotype's specimens."""
+        if row.source in SERVICES or row.accession in (
+            row.specimen_key,
+            *(old.accession for old in namesakes),
+        ):
+            return False
+        return bool(self._with_key(row.accession)) or any(map(self._is_met, namesakes))
+
+    def _with_key(self, key: str) -> list[_Row]:
+        if key not in self._stored:
+            self._load([key])
+        return self._stored[key]
 
     def _same_sequence(self, rows: list[_Row], new: _Row, same_taxon: bool) -> _Row | None:
         alike = (old for old in rows if old.haplotype_id == new.haplotype_id)
@@ -141,7 +159,7 @@ class RecordWriter:
         changes = {
             column: value
             for column, value, before in zip(_Row._fields[1:], new[1:], old[1:], strict=True)
-            if value != before and (value is not None or column not in _DETAILS)
+            if value != before and (value is not None or column not in DETAILS)
         }
         if not changes:
             report.unchanged += 1
@@ -152,14 +170,17 @@ class RecordWriter:
         namesakes[namesakes.index(old)] = new._replace(id=old.id)
         report.changed += 1
         if "taxon_id" in changes:
-            outcome, reason = "renamed", f"{old.raw_name} is now {new.raw_name}"
+            self._renamings.add((old.taxon_id, new.taxon_id))
+            names = (taxon(self._sql, each.taxon_id).name for each in (old, new))
+            outcome, reason = "renamed", " is now ".join(names)
         else:
             outcome, reason = "changed", ", ".join(_CHANGES.get(column, column) for column in changes)
         report.remarks.append(Remark(outcome, new.accession, reason, record.origin))
         return old.id
 
     def _load(self, keys: Iterable[str]) -> None:
-        query = f"SELECT {_COLUMNS} FROM records WHERE specimen_key IN {LISTED} AND marker = ? AND contaminant = ?"
+        wanted = f"specimen_key IN {LISTED} AND marker = ? AND contaminant = ?"
+        query = f"SELECT {_COLUMNS} FROM records WHERE {wanted}"
         for values in self._sql.execute(query, (listed(keys), self._marker, self._contaminant)):
             row = _Row._make(values)
             self._stored[row.specimen_key].append(row)

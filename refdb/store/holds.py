@@ -12,7 +12,8 @@ from collections.abc import Collection
 import numpy as np
 
 from refdb.progress import Progress
-from refdb.sequence import encode
+from refdb.search.pairwise import distances
+from refdb.sequence import Codes, encode
 from refdb.store.connection import LISTED, listed
 
 CORE_SHARE = 0.8
@@ -20,6 +21,8 @@ MIN_SPECIMENS = 5
 MIN_DISTANCE = 0.09
 MIN_DIFFERENCES = 20
 MIN_RATIO = 3.0  # of the distance to the core's own radius
+_CHANCE_DISTANCE = 0.3
+_WHOLE_LENGTH = 400
 
 
 def review_holds(sql: sqlite3.Connection, touched: Collection[tuple[str, int]], progress: Progress) -> None:
@@ -59,15 +62,14 @@ def _review(sql: sqlite3.Connection, marker: str, taxon_id: int) -> None:
         # A counted record has a note only if a curator has ruled on it.
         sql.execute(
             "UPDATE standings SET status = 'held', note = ? WHERE status = 'counted' AND note IS NULL"
-            " AND taxon_id = ? AND NOT contaminant AND record_id IN (SELECT id FROM records WHERE haplotype_id = ?)",
+            " AND taxon_id = ? AND NOT contaminant"
+            " AND record_id IN (SELECT id FROM records WHERE haplotype_id = ?)",
             (f"differs by {distance:.0%} from the rest of its species", taxon_id, haplotype_ids[index]),
         )
 
 
 def foreign_sequences(sequences: Collection[str], counts: Collection[int]) -> dict[int, float]:
     """Distances by index, for the foreign ones among distinct sequences that come commonest first."""
-    from refdb.search.pairwise import distances
-
     codes = [encode(sequence) for sequence in sequences]
     weights = np.array(counts)
     for centre in codes[:3]:  # the first may itself be foreign
@@ -79,5 +81,17 @@ def foreign_sequences(sequences: Collection[str], counts: Collection[int]) -> di
         core = ~far & (2 * compared >= np.minimum(len(centre), [len(each) for each in codes]))
         if weights[core].sum() >= max(CORE_SHARE * weights[core | far].sum(), MIN_SPECIMENS - 1):
             far &= distance >= MIN_RATIO * distance[core].max()
-            return {int(index): float(distance[index]) for index in np.flatnonzero(far)}
+            members = [codes[index] for index in np.flatnonzero(core)]
+            nearest = {int(index): _nearest(codes[index], members) for index in np.flatnonzero(far)}
+            return {index: apart for index, apart in nearest.items() if apart >= MIN_DISTANCE}
     return {}
+
+
+def _nearest(suspect: Codes, members: list[Codes]) -> float:
+    """The distance to the nearest member that overlaps enough to tell, or 0 if none does."""
+    differences, compared = distances(suspect, members)
+    distance = differences / np.maximum(compared, 1)
+    lengths = np.array([len(member) for member in members])
+    # Two fragments from different parts of a barcode align no better than chance does.
+    telling = (2 * compared >= len(suspect)) & ((distance < _CHANCE_DISTANCE) | (lengths >= _WHOLE_LENGTH))
+    return float(distance[telling].min()) if telling.any() else 0.0

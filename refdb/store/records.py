@@ -44,13 +44,14 @@ class Record:
     latitude: float | None
     longitude: float | None
     sequence: str
+    specimen_key: str  # what decisions are tied to
 
     def row(self) -> dict[str, object]:
         return asdict(self)
 
 
 _RECORDS = """SELECT r.id, accession, r.marker, r.source, s.taxon_id, t.name, t.rank, raw_name, status, note,
-    r.contaminant, voucher, country, locality, latitude, longitude, sequence
+    r.contaminant, voucher, country, locality, latitude, longitude, sequence, specimen_key
 FROM standings s JOIN records r ON r.id = s.record_id JOIN taxa t ON t.id = s.taxon_id
 JOIN haplotypes h ON h.id = r.haplotype_id"""
 
@@ -102,9 +103,10 @@ def get_record(reference: "Reference", record_id: int) -> Record:
 
 def find_records(reference: "Reference", accession: str, marker: str | None = None) -> list[Record]:
     """The records with this accession, in any version, or else those that give it as another id of theirs."""
-    key = specimen_key(accession.strip())
-    for clause in ("specimen_key = ?1", "r.id IN (SELECT record_id FROM aliases WHERE alias = ?1)"):
+    accession = accession.strip()
+    key, by_alias = specimen_key(accession), "r.id IN (SELECT record_id FROM aliases WHERE alias = ?1)"
+    for clause, wanted in (("specimen_key = ?1", accession), ("specimen_key = ?1", key), (by_alias, key)):
         query = f"{_RECORDS} WHERE {clause} AND coalesce(?2, r.marker) = r.marker ORDER BY r.id"
-        if found := [Record(*row) for row in reference.sql.execute(query, (key, marker))]:
+        if found := [Record(*row) for row in reference.sql.execute(query, (wanted, marker))]:
             return found
     return []

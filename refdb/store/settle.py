@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from refdb.progress import Progress
 from refdb.store.counts import update_counts
-from refdb.store.holds import review_holds
 from refdb.store.keys import digest, specimen_key
 from refdb.store.records import STATUSES
 from refdb.store.standings import update_standings
@@ -21,6 +20,8 @@ _BELOW_CHANGED_TAXA = """(WITH RECURSIVE below (id) AS (
 
 
 def settle(reference: "Reference", progress: Progress) -> None:
+    from refdb.store.holds import review_holds  # it loads kernels
+
     sql = reference.sql
     _complete_rows(sql)
     _gather_affected(sql)

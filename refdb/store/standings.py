@@ -15,7 +15,7 @@ _PAST_TENSE = {"exclude": "excluded", "relabel": "relabelled", "restore": "resto
 
 
 class _Decision(NamedTuple):
-    order: tuple[str, int]
+    order: tuple[bool, str, int]  # a station's own decision outranks a release's
     action: str
     taxon_id: int | None
     note: str
@@ -82,12 +82,12 @@ def _status(
 def _decisions(sql: sqlite3.Connection) -> dict[str, dict[str, _Decision]]:
     """The decision in force, by marker and key."""
     latest: dict[str, dict[str, _Decision]] = defaultdict(dict)
-    for number, marker, key, action, taxon_id, reason, date in sql.execute(
-        "SELECT id, marker, specimen_key, action, taxon_id, reason, decided_at FROM decisions"
-        " WHERE undone_at IS NULL ORDER BY decided_at, id"
+    for number, marker, key, action, taxon_id, reason, date, released in sql.execute(
+        "SELECT id, marker, specimen_key, action, taxon_id, reason, decided_at, released FROM decisions"
+        " WHERE undone_at IS NULL ORDER BY NOT released, decided_at, id"
     ):
         note = f"{_PAST_TENSE[action]} on {date[:10]}: {reason}"
-        latest[marker][key] = _Decision((date, number), action, taxon_id, note)
+        latest[marker][key] = _Decision((not released, date, number), action, taxon_id, note)
     return latest
 
 

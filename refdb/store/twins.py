@@ -56,6 +56,7 @@ def _links(sql: sqlite3.Connection) -> Iterator[tuple[int, int]]:
         "SELECT r.id, o.id, alias, r.haplotype_id = o.haplotype_id AND r.taxon_id = o.taxon_id"
         " FROM temp.affected a CROSS JOIN aliases ON record_id = a.id CROSS JOIN records r ON r.id = a.id"
         f" CROSS JOIN records o ON o.specimen_key = alias AND o.id != r.id AND {alike}"
+        " WHERE instr(r.specimen_key, alias || '.') != 1"  # `X.2` beside `X` is a specimen of its own
     ):
         if same_barcode or is_public(alias):  # two labs may both have an `S12`
             yield record_id, other_id

@@ -21,8 +21,8 @@ _KINGDOMS = {
     "fungi": "Fungi",
 }
 _PHYLA = {
-    ANIMALS: "Acanthocephala Annelida Arthropoda Brachiopoda Bryozoa Chaetognatha Chordata Cnidaria Ctenophora"
-    " Echinodermata Gastrotricha Hemichordata Mollusca Nematoda Nematomorpha Nemertea Onychophora"
+    ANIMALS: "Acanthocephala Annelida Arthropoda Brachiopoda Bryozoa Chaetognatha Chordata Cnidaria"
+    " Ctenophora Echinodermata Gastrotricha Hemichordata Mollusca Nematoda Nematomorpha Nemertea Onychophora"
     " Platyhelminthes Porifera Rotifera Tardigrada",
     PLANTS: "Anthocerotophyta Bryophyta Charophyta Chlorophyta Cycadophyta Lycopodiophyta Magnoliophyta"
     " Marchantiophyta Pinophyta Pteridophyta Streptophyta Tracheophyta",
@@ -41,7 +41,7 @@ def accepted_kingdom(name: str) -> str | None:
 
 def clean_lineage(given: Mapping[str, str], raw_name: str = "") -> Lineage:
     """Names by rank, from the top down, with no placeholder and no species for an open name."""
-    lineage = {rank: name for rank in RANKS[: GENUS + 1] if (name := _higher_name(given.get(rank) or ""))}
+    lineage = {rank: higher for rank in RANKS[: GENUS + 1] if (higher := _higher_name(given.get(rank) or ""))}
     kingdom = lineage.pop("kingdom", "")
     kingdom = accepted_kingdom(kingdom) or _KINGDOM_OF_PHYLUM.get(lineage.get("phylum", "")) or kingdom
     if kingdom:

@@ -55,7 +55,9 @@ def taxon(sql: sqlite3.Connection, taxon_id: int) -> Taxon:
 def taxa_named(sql: sqlite3.Connection, name: str, rank: str | None = None) -> list[Taxon]:
     """Every taxon that a name may mean: as typed, else without its author, else as a synonym."""
     name = tidy(name)
-    if (qualified := _QUALIFIED.fullmatch(name)) and (found := _within(sql, *qualified.groups(), rank)):
+    if (qualified := _QUALIFIED.fullmatch(name)) and (
+        found := _within(sql, qualified[1], qualified[2], rank)
+    ):
         return found
     parsed = parse_name(name)
     spellings = [name, accepted_kingdom(name), parsed.subspecies or parsed.species]

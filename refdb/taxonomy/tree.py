@@ -1,14 +1,14 @@
 """Join lineages to the one tree of a reference. A taxon keeps its id when it is moved or renamed."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from refdb.errors import UnknownTaxonError
 from refdb.ranks import RANK_COUNT, RANKS
 from refdb.taxonomy.lineages import PLANTS, Lineage, are_homonyms, likely_rank
 from refdb.taxonomy.lookup import distinct_labels, taxa_named, taxon
-from refdb.taxonomy.names import tidy
+from refdb.taxonomy.names import parse_name
 
 # Whose word wins where sources place one taxon under different parents.
 _AUTHORITY = {"ncbi": 2, "bold": 1}
@@ -44,7 +44,8 @@ class Tree:
         self._nodes: dict[int, Node] = {}
         self._upper: dict[tuple[object, ...], Node | None] = {}
         self.disputed: dict[int, set[str]] = {}  # taxon id: the parents that it was given
-        self.merged: dict[int, int] = {}  # id of a taxon that is gone: the one that took it in
+        self._merged: dict[int, int] = {}  # id of a taxon that is gone: the one that took it in
+        self._with_synonyms: set[int] = set()
 
     def place(self, lineage: Lineage, claimant: Claimant, ncbi_taxid: int | None = None) -> Node:
         """The lowest taxon of a clean lineage, made if need be. `ncbi_taxid` must be that taxon's own."""
@@ -67,17 +68,37 @@ class Tree:
         if code and code != node.genetic_code and (node.genetic_code is None or claimant.current):
             self._update(node, genetic_code=code)
 
-    def add_synonyms(self, node: Node, names: Collection[str], old_taxids: Collection[int] = ()) -> None:
-        """A species that stood under one of the names, or a merged taxid, is pooled with this one."""
-        for name in {tidy(name) for name in names} - {node.name, ""}:
-            self._sql.execute("INSERT OR IGNORE INTO synonyms VALUES (?, ?)", (name, node.id))
-            for other in self._select("name = ? AND rank = ? AND id != ?", name, node.rank, node.id):
-                unlisted = other.ncbi_taxid is None and node.rank in _SPECIES_RANKS
-                if unlisted and not are_homonyms(self._lineage(node), self._lineage(other)):
-                    self._merge(other, node)
-        for taxid in old_taxids:
-            for other in self._select("ncbi_taxid = ? AND rank = ? AND id != ?", taxid, node.rank, node.id):
-                self._merge(other, node)
+    def add_synonyms(self, node: Node, synonyms: Mapping[str, Collection[str]]) -> None:
+        """Other names, by rank, of a taxon and its ancestors. A species under such a name is pooled."""
+        for accepted in list(self._ancestry(node)):
+            if accepted.id in self._with_synonyms or accepted.rank not in synonyms:
+                continue
+            self._with_synonyms.add(accepted.id)
+            is_species = accepted.rank in _SPECIES_RANKS
+            parsed = map(parse_name, synonyms[accepted.rank])  # without their authors
+            names = {(name.subspecies or name.species) if is_species else name.first for name in parsed}
+            for name in sorted(filter(None, names - {accepted.name})):
+                self._sql.execute("INSERT OR IGNORE INTO synonyms VALUES (?, ?)", (name, accepted.id))
+                # One with a taxid of its own may be a good species too, of another author.
+                namesakes = self._select("name = ? AND rank = ? AND ncbi_taxid IS NULL", name, accepted.rank)
+                for other in namesakes if is_species else ():
+                    homonyms = are_homonyms(self._lineage(accepted), self._lineage(other))
+                    if other is not accepted and not homonyms:
+                        self._merge(other, accepted)
+
+    def follow_renaming(self, old_id: int, new_id: int) -> None:
+        """A record went from one species to another. If the old name is the new one's synonym, all go."""
+        old, new = self._node(self.surviving(old_id)), self._node(self.surviving(new_id))
+        if old and new and old is not new and old.rank == new.rank and old.rank in _SPECIES_RANKS:
+            query = "SELECT 1 FROM synonyms WHERE name = ? AND taxon_id = ?"
+            if self._sql.execute(query, (old.name, new.id)).fetchone():
+                self._merge(old, new)
+
+    def surviving(self, taxon_id: int) -> int:
+        """The id of the taxon, or of the one that it has been pooled with."""
+        while taxon_id in self._merged:
+            taxon_id = self._merged[taxon_id]
+        return taxon_id
 
     def _descend(
         self,
@@ -95,7 +116,8 @@ class Tree:
                 node = self._follow_taxid(node, rank, name, own_taxid, claimant)
             if node is None and taxid is None and rank in _SPECIES_RANKS:
                 meant = self._select("id IN (SELECT taxon_id FROM synonyms WHERE name = ?)", name)
-                meant = [each for each in meant if each.rank in (rank, "species")]
+                meant = [each for each in meant if each.rank in _SPECIES_RANKS]
+                meant = [each for each in meant if each.rank == "species" or at == len(path) - 1]
                 node = self._choose(meant, parent, path, at, claimant) if len(meant) == 1 else None
             if node is None:
                 node = self._create(parent, rank, name, own_taxid, claimant)
@@ -136,6 +158,10 @@ class Tree:
     ) -> Node | None:
         """NCBI keeps a taxid through a change of name, so the two names are one taxon."""
         holder = next(iter(self._select("ncbi_taxid = ? AND rank = ?", taxid, rank)), None)
+        if holder and holder.name.lower() == name.lower():  # NCBI moved it too far to be recognised
+            return holder
+        if holder and named and not claimant.current:  # an old file's word pools nothing
+            return named
         if holder and named:
             self._merge(holder, named)
         elif holder:
@@ -185,7 +211,7 @@ class Tree:
         del self._nodes[old.id]
         for node in self._select("parent_id = ?", new.id):
             node.parent_id = new.id
-        self.merged[old.id] = new.id
+        self._merged[old.id] = new.id
         self.disputed.pop(old.id, None)
         if old.rank not in _SPECIES_RANKS:
             self._upper.clear()
