@@ -49,6 +49,9 @@ threads = click.option(
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, help="Seed of all random draws.")
 computing = combined(threads, seed)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address, such as tcp://host:8786."
+)
 
 
 def output(*extra_formats: str) -> Callable[[Command], Command]:
