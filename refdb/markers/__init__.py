@@ -77,7 +77,7 @@ COI = Marker(
         Amplicon("fwh2", "fwhF2", "fwhR2n", 345, 550),
     ),
     flanks=("jgLCO1490", "jgHCO2198"),
-    judged_from=120,
+    judged_from=150,
     longest_insertion=240,
 )
 
@@ -92,7 +92,7 @@ TRNL = Marker(
     ),
     amplicons=(Amplicon("intron", "c", "d", 0, 522), _P6_LOOP),
     flanks=("c", "d"),
-    judged_from=250,
+    judged_from=300,
     longest_insertion=2500,
     loop=_P6_LOOP,
 )

@@ -23,7 +23,7 @@ _CODING_SLACK = 30  # bases that a coding barcode may have gained near an end
 _FLANK_PROOF = 6  # aligned bases that show a flank to be one
 _LOOP_END = 5  # sites at each end of a loop that tell its strand
 _LOOP_CHANCE = 2 * _LOOP_END * math.log2(1 / 4)
-_LOOP_EVIDENCE = 5.0  # bits, above both chance and the strand given
+_LOOP_EVIDENCE = 2.0  # bits, above both chance and the strand given
 
 
 class _Located(NamedTuple):

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 
 # With no code known, only the codons that stop nearly every mitochondrial code count.
 _USUAL_STOPS = ("TAA", "TAG")
-_OTHER_STOPS = {
-    1: ("TAA", "TAG", "TGA"),
+_OTHER_STOPS: dict[int, tuple[str, ...]] = {
+    **dict.fromkeys((1, 11, 12, 26), ("TAA", "TAG", "TGA")),
+    **dict.fromkeys((6, 29, 30), ("TGA",)),
+    **dict.fromkeys((14, 33), ("TAG",)),
+    **dict.fromkeys((15, 16, 32), ("TAA", "TGA")),
+    **dict.fromkeys((27, 28, 31), ()),  # their stop codons also code for amino acids
     2: ("TAA", "TAG", "AGA", "AGG"),
-    6: ("TGA",),
-    11: ("TAA", "TAG", "TGA"),
-    14: ("TAG",),
-    16: ("TAA", "TGA"),
     22: ("TCA", "TAA", "TGA"),
     23: ("TTA", "TAA", "TAG", "TGA"),
-    33: ("TAG",),
 }
 
 # The first group that a lineage holds decides. Phyla come before classes and genera, whose names may

@@ -60,7 +60,7 @@ def align_to_profile(profile: Profile, sequences: Sequence[str]) -> Chains:
 
 def is_match(score: float, length: int) -> bool:
     """Whether a chain scores more than chance gives a sequence of this length."""
-    return score >= 24 + 1.5 * math.log2(length + 1)
+    return score >= 8 + 4.4 * math.log2(length + 16)
 
 
 def within_loop(marker: Marker, blocks: Sequence[Sequence[int]]) -> bool:
@@ -75,10 +75,10 @@ def within_loop(marker: Marker, blocks: Sequence[Sequence[int]]) -> bool:
 def position_of(blocks: Sequence[Sequence[int]], column: int) -> tuple[int, int]:
     """Where a column's left edge falls in the sequence, and how many columns away the nearest block is."""
     distance, position = min(
-        (max(first - column, column - first - length, 0), start + column - first)
+        (max(first - column, column - first - length), start + column - first)
         for start, first, length in blocks
     )
-    return position, distance
+    return position, max(distance, 0)
 
 
 @kernel
@@ -131,7 +131,7 @@ def _align(
                 continue
             found[total, 0], found[total, 1] = start - behind, column - behind
             found[total, 2], worth[total, 0] = behind + ahead, gain + more
-            _link(found, worth, total, longest_insertion, coding)
+            _link(codes, first, scores, background, found, worth, total, longest_insertion, coding)
             if best < 0 or worth[total, 1] > worth[best, 1]:
                 best = total
             total += 1
@@ -168,8 +168,18 @@ def _extend(
 
 
 @step
-def _link(found: Integers, worth: Scores, new: int, longest_insertion: int, coding: bool) -> None:
-    """Choose a block's predecessor. A shift of d bases costs `_GAP` + 1.5 log2(1 + d)."""
+def _link(
+    codes: Codes,
+    first: int,
+    scores: Scores,
+    background: Scores,
+    found: Integers,
+    worth: Scores,
+    new: int,
+    longest_insertion: int,
+    coding: bool,
+) -> None:
+    """Choose a block's predecessor. A shift of d bases costs `_GAP` + 1.5 log2(1 + d); overlaps count once."""
     start, column, length = found[new, 0], found[new, 1], found[new, 2]
     found[new, 3], worth[new, 1] = -1, worth[new, 0]
     for old in range(new - 1, max(new - 200, -1), -1):
@@ -179,7 +189,10 @@ def _link(found: Integers, worth: Scores, new: int, longest_insertion: int, codi
         shift = abs(skipped_bases - skipped_columns)
         if shift > longest_insertion or overlap >= min(length, found[old, 2]):
             continue
-        cost = _GAP + 1.5 * math.log2(1.0 + shift) + worth[new, 0] * overlap / length
+        cost = _GAP + 1.5 * math.log2(1.0 + shift)
+        for taken in range(overlap):
+            code = codes[first + start + taken]
+            cost += scores[column + taken, code] - background[code]
         if coding and shift % 3:
             cost += _FRAMESHIFT
         if worth[old, 1] + worth[new, 0] - cost > worth[new, 1]:
