@@ -22,6 +22,7 @@ class SourceRecord:
     latitude: float | None = None
     longitude: float | None = None
     origin: str = ""  # file and line, for messages
+    synonyms: dict[str, tuple[str, ...]] = field(default_factory=dict)  # other names of `lineage`, by rank
 
 
 @dataclass(slots=True, frozen=True)

@@ -11,11 +11,6 @@ Entry = tuple[int, str, str]
 _COMMENT = ("#", ";")
 
 
-def first_line(preview: Iterable[str]) -> str:
-    """The first line that is not a comment."""
-    return next((line.strip() for line in preview if not line.lstrip().startswith(_COMMENT)), "")
-
-
 def parse_fasta(lines: Iterable[str], name: str) -> Iterator[Entry]:
     title: str | None = None
     parts: list[str] = []

@@ -15,7 +15,9 @@ def make_query(id: str, raw_sequence: str) -> Query:
     """A query from sequence text in any case, with or without gaps. Bad text gives it a `problem`."""
     sequence, problem = clean_sequence(raw_sequence)
     if len(sequence) > limits.QUERY_LENGTH:
-        return Query(id, "", f"{len(sequence):,} bases, over the limit of {limits.QUERY_LENGTH:,} for a query")
+        return Query(
+            id, "", f"{len(sequence):,} bases, over the limit of {limits.QUERY_LENGTH:,} for a query"
+        )
     return Query(id, sequence, problem)
 
 

@@ -16,10 +16,12 @@ from refdb import limits
 from refdb.errors import InputError, LimitError
 
 STANDARD_INPUT = Path("-")
+ZIP_SIGNATURE = b"PK\x03\x04"
 
 _CHUNK = 1 << 20
 _HEAD = 512  # enough for every file signature
 _COMPRESSION = {b"\x1f\x8b": "gz", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zst"}
+_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _NON_ASCII = bytes(range(128, 256))
 
 
@@ -28,6 +30,7 @@ class Source:
 
     def __init__(self, name: str, chunks: Iterator[bytes]) -> None:
         self.name = name
+        self.in_archive = False
         self._chunks = chunks
         self.head = b""
         for chunk in chunks:
@@ -38,6 +41,11 @@ class Source:
     @classmethod
     def of_text(cls, name: str, text: str) -> "Source":
         return cls(name, iter([text.encode("utf-8-sig", "replace")]))
+
+    @property
+    def is_workbook(self) -> bool:
+        """Any zip file that reaches a reader is a workbook: `archives` opens the others."""
+        return self.head.startswith(ZIP_SIGNATURE)
 
     def chunks(self) -> Iterator[bytes]:
         return chain([self.head], self._chunks)
@@ -55,6 +63,8 @@ class Source:
 
     @cached_property
     def _encoding(self) -> str:
+        if self.head.startswith(_OLD_OFFICE_SIGNATURE):
+            raise InputError(f"{self.name}: an old Office file; save it as xlsx, CSV or plain text")
         # A full chunk may end within a character.
         sample = self.head.rstrip(_NON_ASCII) if len(self.head) >= _CHUNK else self.head
         match = charset_normalizer.from_bytes(
@@ -173,8 +183,7 @@ def open_source(path: Path) -> Iterator[Source]:
         else:
             check_readable(path)
             name, stream = str(path), stack.enter_context(path.open("rb"))
-        source = decompressed(Source(name, iter(lambda: stream.read1(_CHUNK), b"")))
-        yield source
+        yield decompressed(Source(name, iter(lambda: stream.read1(_CHUNK), b"")))
 
 
 def check_readable(path: Path) -> None:

@@ -1,0 +1,92 @@
+"""The headings under which sheets, BOLD and Darwin Core give each field."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from refdb.ranks import RANKS
+
+# A field's headings, the best first, in lower case and without spaces or punctuation.
+Columns = Mapping[str, Sequence[str]]
+
+_IDS = """id accession processid seqid sequenceid featureid recordid sampleid specimenid accessionnumber
+    accessionno sample specimen samplename samplecode specimencode samplenumber sampleno specimennumber
+    specimenno otuid otu asvid asv sequencename seqname identifier code labid labcode occurrenceid query
+    queryid genbank genbankaccession catalognumber voucher voucherid""".split()
+_NAMES = """identification scientificname taxon taxonname latinname binomial organism fieldid fieldidentification
+    determination name""".split()
+_RANKS: Columns = {rank: (rank, f"{rank}name") for rank in RANKS} | {
+    "domain": ("domain", "superkingdom"),
+    "species": ("species", "speciesname", "specificepithet", "epithet", "speciesepithet", "genusspecies"),
+    "subspecies": ("subspecies", "subspeciesname", "infraspecificepithet"),
+}
+_PLACE: Columns = {
+    "voucher": (
+        *("voucher", "specimenvoucher", "voucherid", "vouchernumber", "voucherno", "vouchercode"),
+        *("museumid", "catalognumber", "catalognum", "cataloguenumber"),
+    ),
+    "country": ("country", "countryocean", "geolocname"),
+    "locality": ("locality", "exactsite", "site", "location", "place", "collectionsite", "sitename"),
+    "latitude": ("latitude", "lat", "decimallatitude", "latdd", "latitudedd"),
+    "longitude": ("longitude", "lon", "long", "lng", "decimallongitude", "londd", "longdd", "longitudedd"),
+    "position": ("coord", "coordinates", "coords", "latlon", "latlong", "gps"),
+    "genbank": ("insdcacs", "gbacs", "genbankaccession", "genbank", "ncbiaccession", "accession"),
+    "bold": ("processid", "bold", "boldid", "boldprocessid"),
+}
+_TAXON: Columns = {
+    **_RANKS,
+    "name": [name for name in _NAMES if name != "fieldid"],
+    "qualifier": ("identificationqualifier", "qualifier"),
+    "lineage": ("lineage", "taxonomy", "classification"),
+    "taxid": ("taxid", "ncbitaxid", "ncbitaxonomyid"),
+}
+
+SEQUENCE_HEADINGS = (
+    *(
+        "sequence",
+        "nuc",
+        "nucraw",
+        "nucleotides",
+        "seq",
+        "dnasequence",
+        "barcodesequence",
+        "consensussequence",
+    ),
+    *("nucleotidesequence", "coisequence", "trnlsequence", "consensus", "dna", "barcode", "coi", "trnl"),
+)
+RECORDS: Columns = {
+    "id": _IDS,
+    "sequence": SEQUENCE_HEADINGS,
+    "marker": ("markercode", "marker", "targetgene", "gene", "locus"),
+    **_TAXON,
+    **_PLACE,
+}
+BOLD: Columns = {
+    **{field: RECORDS[field] for field in (*RANKS, "sequence", "marker", *_PLACE)},
+    "id": ("processid",),
+    "name": ("identification",),
+    "sample": ("sampleid",),
+    "province": ("provincestate", "province"),
+    "region": ("region",),
+    "sector": ("sector",),
+}
+SPECIMENS: Columns = {"id": _IDS, **_PLACE}
+TAXONOMY: Columns = {"id": _IDS, **_TAXON}
+QUERIES: Columns = {"id": ["query", *_IDS, "name"], "sequence": SEQUENCE_HEADINGS}
+CHECKLIST: Columns = {"genus": _RANKS["genus"], "species": _RANKS["species"], "name": _TAXON["name"]}
+CLAIMS: Columns = {
+    **CHECKLIST,
+    "id": ["query", "queryid", *_IDS],
+    "name": ["claim", "claimedspecies", *_NAMES],
+}
+
+
+def heading_key(heading: str) -> str:
+    """`Sample ID`, `sample_id` and `Sample.ID` are one heading, and a unit in brackets is no part of it."""
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[^a-z0-9]", "", heading[:200].lower())
+
+
+def find_columns(headings: Sequence[str], columns: Columns) -> dict[str, int]:
+    """The position of each field that has a column."""
+    position = {heading_key(heading): at for at, heading in reversed(list(enumerate(headings)))}
+    found = {field: [position[key] for key in keys if key in position] for field, keys in columns.items()}
+    return {field: positions[0] for field, positions in found.items() if positions}

@@ -1,0 +1,169 @@
+"""Turn names and lists of names, as files give them, into names by rank."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from refdb.formats.higher_taxa import DOMAINS, evident_rank, is_between_ranks
+from refdb.ranks import FAMILY, RANKS, SPECIES
+
+Lineage = dict[str, str]
+
+_NO_NAME = frozenset(
+    {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
+    | {"unassigned", "unclassified", "unidentified", "unknown", "incertae sedis"}
+)
+_RANK_BY_LETTER = dict(zip("dkpcofgst", ("domain", *RANKS), strict=True))
+_RANK_BY_WORD = {rank: rank for rank in (*RANKS, "domain")} | {
+    "superkingdom": "domain",
+    "sk": "domain",
+    "varietas": "subspecies",
+}
+_RANK_BY_PREFIX = _RANK_BY_LETTER | _RANK_BY_WORD
+_PREFIXED = re.compile(r"([A-Za-z]{1,12})(?:__|:)(.*)")
+_MIDORI_RANKED = re.compile(r"([a-z][a-z ]*)_(.+)")
+_TAXID_SUFFIX = re.compile(r"(.+)_(-?[0-9]{1,10})")
+_PLACEHOLDER = re.compile(r"(?:kingdom|phylum|class|order|family|genus)[_ ]")
+_OPEN_PREFIXES = ("cf. ", "aff. ", "nr. ", "cf ", "aff ", "nr ")
+
+
+def tidy_name(text: str) -> str:
+    """The name with single spaces, or an empty string for the many ways to write that there is none."""
+    name = " ".join(text.replace("_", " ").split())
+    return "" if name.lower() in _NO_NAME else name
+
+
+def ranked_lineage(names: Mapping[str, str]) -> Lineage:
+    """From names whose ranks are known. A domain stands in for a kingdom, and epithets get their genus."""
+    lineage = {rank: name for rank in RANKS if rank in names and (name := tidy_name(names[rank]))}
+    domain = tidy_name(names.get("domain", ""))
+    # Taxdumps from 2025 on split bacteria into kingdoms, and older ones do not.
+    if domain and ("kingdom" not in lineage or domain in ("Bacteria", "Archaea", "Viruses")):
+        lineage = {"kingdom": domain} | lineage | {"kingdom": domain}
+    for parent, rank in (("genus", "species"), ("species", "subspecies")):
+        if rank in lineage:
+            name = _full_name(lineage.get(parent, ""), lineage.pop(rank))
+            if name:
+                lineage[rank] = name
+    return lineage
+
+
+def _full_name(parent: str, name: str) -> str:
+    """`bus`, `A. bus` and `Aus bus` under `Aus` are all `Aus bus`."""
+    if parent and name.startswith(f"{parent[0]}. "):
+        return parent + name[2:]
+    first, _, rest = name.partition(" ")
+    if parent and rest and first.lower() == parent.partition(" ")[0].lower():
+        return name
+    if name[0].islower() or (parent and name.isalpha() and name != parent):
+        epithet = name if rest else name.lower()
+        return f"{parent} {epithet}" if parent else name if rest else ""
+    return "" if name == parent else name
+
+
+def name_lineage(text: str) -> Lineage:
+    """What a name says on its own: `Aus bus` has a genus and a species, `Aidae sp.` a family."""
+    name = tidy_name(text)
+    if name.isupper():
+        name = name.lower()
+    first, _, rest = name.partition(" ")
+    if name.startswith(_OPEN_PREFIXES):  # the genus itself is in doubt
+        return {}
+    if first in ("x", "×", "Candidatus") or not first[:1].isalpha():
+        return {"species": name} if rest else {}
+    first = first[0].upper() + first[1:]
+    if rank := "kingdom" if first in DOMAINS else evident_rank(first):
+        # A few genera share a higher taxon's name or ending: Ctenophora ornata, Pales pavida.
+        epithet = rest.partition(" ")[0]
+        if rank == "family" or not (epithet.isalpha() and epithet.islower() and len(epithet) > 3):
+            return {rank: first}
+    if is_between_ranks(first) and not rest.isalpha():
+        return {}
+    return {"genus": first, "species": f"{first} {rest}"} if rest else {"genus": first}
+
+
+def with_name(lineage: Lineage, name: str) -> Lineage:
+    """The lineage, with its lower end completed from the identification."""
+    if "species" in lineage or not name:
+        return lineage
+    named = name_lineage(_full_name(lineage.get("genus", ""), name) if " " in name else name)
+    if "species" not in named and lineage:  # a single word may be a tribe or any other rank
+        named.pop("genus", None)
+    if named.get("genus") in (lineage.get(rank) for rank in RANKS[: FAMILY + 1] if rank in lineage):
+        return lineage
+    merged = named | lineage
+    return {rank: merged[rank] for rank in RANKS if rank in merged}
+
+
+def unranked_lineage(path: Sequence[str], organism: str) -> Lineage:
+    """From every ancestor in order, as GenBank lists them, and the organism's name."""
+    named = name_lineage(organism)
+    genus = named.get("genus")
+    names = {"domain": name for name in path if name in DOMAINS}
+    for name in path:
+        rank = evident_rank(name)
+        if rank and not (name == genus and "species" in named):
+            # A plant subclass ends in -idae too, and comes before the family.
+            names[rank] = names.get(rank, name) if rank == "phylum" else name
+    is_plant = names.get("kingdom") in ("Viridiplantae", "Plantae", "Fungi")
+    if is_plant and names.get("family", "").endswith("idae"):
+        del names["family"]
+    above_family = "family" in names and genus in path[: path.index(names["family"])]
+    unplaced = genus in path and "family" not in names and " sp." in organism  # `Brachycera sp.`
+    if above_family or unplaced:
+        named = {}
+    return ranked_lineage(named | names)
+
+
+def parse_lineage(text: str) -> tuple[Lineage, int | None]:
+    """A lineage in one string, and the taxid if its names carry them, as MIDORI2's do.
+
+    Ranks come from prefixes (`g:Aus`, `g__Aus`, `genus_Aus_91`), else from the names and their order.
+    """
+    separator = ";" if ";" in text.strip(" ;") else r",(?=\s*\w+(?::|__))" if _PREFIXED.match(text) else ","
+    fields = [field.strip() for field in re.split(separator, text.strip().rstrip(";,"))]
+    taxid = None
+    if _TAXID_SUFFIX.fullmatch(fields[0]) and len(fields) > 1:
+        suffixed = [_TAXID_SUFFIX.fullmatch(field) for field in fields]
+        if all(suffixed):
+            taxid = int(fields[-1].rpartition("_")[2])
+            fields = [field.rpartition("_")[0] for field in fields if not field.startswith("root_")]
+    prefixed = [match for field in fields if (match := _PREFIXED.fullmatch(field))]
+    if not prefixed and taxid is not None:
+        prefixed = [match for field in fields if (match := _MIDORI_RANKED.fullmatch(field))]
+        prefixed = prefixed if 2 * len(prefixed) > len(fields) else []
+    if not prefixed:
+        return positional_lineage([tidy_name(field) for field in fields]), taxid
+    names = {_RANK_BY_PREFIX.get(match[1].lower(), ""): match[2] for match in prefixed}
+    if taxid is not None:
+        names = {rank: name for rank, name in names.items() if not _PLACEHOLDER.match(name)}
+    return ranked_lineage(names), taxid
+
+
+def positional_lineage(names: list[str]) -> Lineage:
+    """Kingdom to species in order, unless the names show that ranks were added or left out."""
+    names = ["" if _PLACEHOLDER.match(name) else name for name in names]
+    given = [name for name in names if name]
+    if not given:
+        return {}
+    if names[0] in DOMAINS and len(names) > 1 and evident_rank(names[1]) == "kingdom":
+        names = names[1:]
+    elif evident_rank(names[0]) == "phylum":
+        names = ["", *names]
+    binomial = next((at for at, name in enumerate(names) if _is_binomial(name)), SPECIES)
+    evident = [(evident_rank(name), rank) for name, rank in zip(names[: FAMILY + 1], RANKS, strict=False)]
+    late_family = any(evident_rank(name) == "family" for name in names[FAMILY + 1 :])
+    if binomial != SPECIES or late_family or any(shown not in (None, rank) for shown, rank in evident):
+        return unranked_lineage(given[:-1], given[-1])
+    infraspecific = next((name for name in names[SPECIES + 1 :] if name), "")
+    return ranked_lineage(
+        dict(zip(RANKS, names[: SPECIES + 1], strict=False)) | {"subspecies": infraspecific}
+    )
+
+
+def _is_binomial(name: str) -> bool:
+    genus, _, rest = name.partition(" ")
+    return rest[:1].islower() and genus[0].isupper() and not evident_rank(genus)
+
+
+def deepest_name(lineage: Lineage) -> str:
+    return next((lineage[rank] for rank in reversed(RANKS) if rank in lineage), "")

@@ -1,0 +1,113 @@
+"""Find the header of a CSV, TSV or xlsx table, wherever it stands, and read the rows by column name."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from refdb import limits
+from refdb.errors import InputError, LimitError
+from refdb.formats.columns import Columns, find_columns, heading_key
+from refdb.formats.rows import Row, text_rows, worksheets
+from refdb.formats.source import Source
+
+SEPARATORS = "\t,;|"
+
+_HEADER_WITHIN = 50  # rows
+_NO_VALUE = frozenset({"-", "?", "na", "n/a", "#n/a", "nan", "none", "null"})
+
+
+@dataclass(slots=True, frozen=True)
+class SheetRow:
+    cells: dict[str, str]  # by field; a cell that says nothing is left out
+    origin: str
+    problem: str | None = None
+
+
+@dataclass(slots=True)
+class Table:
+    place: str  # what goes before a row's number in messages
+    headings: list[str]
+    rows: Iterator[Row]  # those below the header
+    ragged: bool = False  # a workbook's row may be longer than its header, and no cell has shifted
+
+    def read(self, columns: Columns, shortest: int = 0) -> Iterator[SheetRow]:
+        """Rows that hold anything. One with more cells than the header, or under `shortest`, has a problem."""
+        positions = find_columns(self.headings, columns)
+        headings = [heading.strip() for heading in self.headings]
+        for number, cells in self.rows:
+            first = cells[0].strip()
+            if not any(map(str.strip, cells[1:])) and (not first or first.startswith("# ")):
+                continue
+            if first.lstrip("\ufeff") == headings[0] and [cell.strip() for cell in cells[1:]] == headings[1:]:
+                continue  # the header again, where files were joined
+            problem = None
+            if not self.ragged and (len(cells) < shortest or any(map(str.strip, cells[len(headings) :]))):
+                problem = f"the row has {len(cells)} cells, but the header has {len(headings)}"
+            yield SheetRow(by_field(cells, positions), f"{self.place} {number}", problem)
+
+
+def by_field(cells: list[str], positions: dict[str, int]) -> dict[str, str]:
+    values = {field: cell_value(cells[at]) for field, at in positions.items() if at < len(cells)}
+    return {
+        field: value
+        for field, value in values.items()
+        if value and (len(value) > 4 or field == "id" or value.lower() not in _NO_VALUE)
+    }
+
+
+def cell_value(cell: str) -> str:
+    """The text of a cell, without the marks that keep a spreadsheet from running or converting it."""
+    text = cell.strip()
+    if not text.isascii() or "\n" in text:
+        text = " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+    if text.startswith(("'=", "'+", "'-", "'@")):
+        return text[1:]
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
+
+
+def find_tables(
+    source: Source, columns: Columns, enough: Callable[[Collection[str]], bool]
+) -> Iterator[Table]:
+    """The table of a text file, or of each sheet of a workbook, whose header has `enough` of the fields."""
+    if source.is_workbook:
+        for title, rows in worksheets(source):
+            start = list(islice(rows, _HEADER_WITHIN))
+            score, at = _best_header(start, columns, enough)
+            if score:
+                place = f"{source.name}, sheet {title}, row"
+                yield Table(place, start[at][1], chain(start[at + 1 :], rows), ragged=True)
+        return
+    preview = source.preview[:_HEADER_WITHIN]
+    scores = {mark: _best_header(list(text_rows(preview, mark)), columns, enough)[0] for mark in SEPARATORS}
+    separator = max(scores, key=scores.__getitem__)
+    if scores[separator]:
+        yield text_table(text_rows(source.lines(), separator), source.name, columns, enough)
+
+
+def text_table(
+    rows: Iterator[Row], name: str, columns: Columns, enough: Callable[[Collection[str]], bool]
+) -> Table:
+    rows = (row for row in rows if len(row[1]) > 1 or row[1][0].strip())
+    start = list(islice(rows, _HEADER_WITHIN))
+    score, at = _best_header(start, columns, enough)
+    if not score:
+        raise InputError(f"{name}: no header with the expected columns")
+    if len(start[at][1]) > limits.SHEET_COLUMNS:
+        raise LimitError(f"{name}, line {start[at][0]}: over the limit of {limits.SHEET_COLUMNS:,} columns")
+    return Table(f"{name}, line", start[at][1], chain(start[at + 1 :], rows))
+
+
+def _best_header(
+    rows: list[Row], columns: Columns, enough: Callable[[Collection[str]], bool]
+) -> tuple[int, int]:
+    """How many known headings the likeliest header has, or 0 if no row will do, and its index."""
+    best = (0, 0)
+    for at, (_, cells) in enumerate(rows):
+        fields = find_columns(cells[: limits.SHEET_COLUMNS], columns)
+        if len(fields) > best[0] and enough(fields):
+            best = (len(fields), at)
+    return best
+
+
+def has_heading(table: Table, *keys: str) -> bool:
+    return any(heading_key(heading) in keys for heading in table.headings)
