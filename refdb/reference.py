@@ -1,5 +1,6 @@
 """The reference: one SQLite file of records, taxa, decisions and what follows from them."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,7 +14,15 @@ from refdb.errors import InputError, ReferenceFileError
 from refdb.markers import marker_name
 from refdb.progress import Progress, silent
 from refdb.store import records
-from refdb.store.connection import SIDE_FILES, Connections, error_code, explained, side_file
+from refdb.store.connection import (
+    SIDE_FILES,
+    Connections,
+    begin_writing,
+    empty_log,
+    error_code,
+    explained,
+    side_file,
+)
 from refdb.store.records import Specimen
 from refdb.store.schema import SCHEMA_VERSION, migrate
 from refdb.taxonomy import lookup
@@ -24,8 +33,6 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 __all__ = ["Branch", "Reference", "Specimen", "Taxon"]
-
-_WRITER_CACHE_KIB = 128 * 1024
 
 
 class Reference:
@@ -113,9 +120,7 @@ class Reference:
                 with self.db.atomic():
                     yield
                 return
-            sql.execute("PRAGMA journal_mode = WAL")
-            sql.execute(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
-            sql.execute("BEGIN IMMEDIATE")
+            begin_writing(sql)
             try:
                 unchanged = sql.total_changes
                 seal = sql.execute("SELECT value FROM release WHERE key = 'seal'").fetchone()
@@ -126,13 +131,17 @@ class Reference:
                 sql.commit()
             finally:
                 sql.rollback()
-                # The change is safe in the log by now. This puts it in the file itself.
-                with suppress(sqlite3.OperationalError):
-                    sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                sql.execute("PRAGMA shrink_memory")
+                is_whole = empty_log(sql)
         except sqlite3.Error as error:
             raise explained(self.path, error) from error
         self._is_new = False
+        if not is_whole:
+            logging.getLogger("conspec").warning(
+                "%s: the change is saved, but part of it is still in %s, as the disk is full or the file in"
+                " use. Keep the two together; conspec joins them when it can.",
+                self.path,
+                side_file(self.path, "-wal").name,
+            )
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

@@ -40,7 +40,7 @@ def attach_details(sql: sqlite3.Connection, sheet: Path, marker: str | None, rep
         named = set(given)
         query = f"SELECT id, specimen_key, {_COLUMNS} FROM records WHERE ({where}) AND coalesce(?2, marker) = marker"
         for number, row in enumerate(rows):
-            if number in matched and keys_of is _own_key:
+            if keys_of is _own_key and number in matched:
                 continue
             for record_id, key, *stored in sql.execute(query, (listed(keys_of(row)), marker)).fetchall():
                 if record_id in named:

@@ -10,7 +10,7 @@ from refdb.ingest.report import ImportReport, Remark
 from refdb.markers import get_marker
 from refdb.records import Skipped, SourceRecord
 from refdb.sequence import reverse_complement
-from refdb.store.connection import LISTED, listed
+from refdb.store.connection import LISTED, insert_rows, listed
 from refdb.store.keys import copy_accession, digest, is_public, specimen_key
 from refdb.taxonomy.lookup import taxon
 
@@ -82,11 +82,9 @@ class RecordWriter:
                 aliases += [
                     (record_id, alias) for alias in set(map(specimen_key, record.aliases)) - {key, ""}
                 ]
-        self._sql.executemany(
-            f"INSERT INTO records ({_COLUMNS}, marker, contaminant) VALUES ({'?, ' * len(_Row._fields)}?, ?)",
-            [(*row, marker, self._contaminant) for row in self._new],
-        )
-        self._sql.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
+        rows = [(*row, marker, self._contaminant) for row in self._new]
+        insert_rows(self._sql, f"INSERT INTO records ({_COLUMNS}, marker, contaminant)", rows)
+        insert_rows(self._sql, "INSERT OR IGNORE INTO aliases", aliases)
         while self._renamings:
             self._namer.tree.follow_renaming(*self._renamings.pop())
 
@@ -192,8 +190,9 @@ class RecordWriter:
             turned = self._stored_haplotypes(digest(reverse_complement(each)) for each in digests)
             ids = {reverse_complement(each): number for each, number in turned.items()} | ids
         new = list(enumerate((each for each in digests if each not in ids), self._unused_id("haplotypes")))
-        self._sql.executemany(
-            "INSERT INTO haplotypes (id, marker, digest, sequence) VALUES (?, ?, ?, ?)",
+        insert_rows(
+            self._sql,
+            "INSERT INTO haplotypes (id, marker, digest, sequence)",
             [(number, self._marker, digests[sequence], sequence) for number, sequence in new],
         )
         return ids | {sequence: number for number, sequence in new}

@@ -10,8 +10,9 @@ import sqlite3
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,6 +20,8 @@ from refdb.errors import ReferenceFileError
 from refdb.store.schema import APPLICATION_ID, SCHEMA_VERSION
 
 BUSY_SECONDS = 15.0
+_ROWS_PER_STATEMENT = 250
+_WRITER_CACHE_KIB = 128 * 1024
 SIDE_FILES = ("-wal", "-shm", "-journal")
 
 # `column IN {LISTED}` with `listed(values)` takes any number of values as one parameter.
@@ -29,7 +32,7 @@ _CAUSES = {
     sqlite3.SQLITE_CORRUPT: "is damaged or cut short; use a good copy, or build it again",
     sqlite3.SQLITE_FULL: "the disk is full; nothing was changed",
     sqlite3.SQLITE_IOERR: "the disk failed or is full; nothing was changed",
-    sqlite3.SQLITE_BUSY: "another program is changing it; try again when that has finished",
+    sqlite3.SQLITE_BUSY: "another program is using it; try again when that has finished",
     sqlite3.SQLITE_READONLY: "is read-only; copy it to a folder that you can write to",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and those of its folder",
 }
@@ -39,12 +42,42 @@ def listed(values: Iterable[object]) -> str:
     return json.dumps(list(values))
 
 
+def insert_rows(sql: sqlite3.Connection, insert: str, rows: Sequence[Sequence[object]]) -> None:
+    """Run `insert VALUES ...` for many rows a statement: with triggers, each statement keeps a journal."""
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        chunk = rows[start : start + _ROWS_PER_STATEMENT]
+        blanks = ", ".join([f"({', '.join('?' * len(chunk[0]))})"] * len(chunk))
+        sql.execute(f"{insert} VALUES {blanks}", list(chain.from_iterable(chunk)))
+
+
 def error_code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 def explained(path: Path, error: sqlite3.Error) -> ReferenceFileError:
     return ReferenceFileError(f"{path}: {_CAUSES.get(error_code(error), error)}")
+
+
+def begin_writing(sql: sqlite3.Connection) -> None:
+    for attempts_left in reversed(range(5)):
+        sql.execute("PRAGMA journal_mode = WAL")
+        sql.execute("BEGIN IMMEDIATE")
+        # A reader that closed between those two lines has moved the file back.
+        if not attempts_left or sql.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
+            break
+        sql.rollback()
+    sql.execute(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
+
+
+def empty_log(sql: sqlite3.Connection) -> bool:
+    """Move what was committed from the write-ahead log into the file itself. False if some remains."""
+    try:
+        _, logged, moved = sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.OperationalError:
+        return False
+    finally:
+        sql.execute("PRAGMA shrink_memory")
+    return bool(logged == moved)
 
 
 def side_file(path: Path, ending: str) -> Path:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from refdb.progress import Progress
 from refdb.ranks import RANK_COUNT
+from refdb.store.connection import insert_rows
 from refdb.store.keys import digest, given_accession, place_key
 from refdb.store.twins import Twins, find_twins
 
@@ -64,7 +65,7 @@ def update_standings(sql: sqlite3.Connection, progress: Progress) -> None:
             status, note = _status(record_id, withdrawn, group, decision)
             share = digest(f"{given_accession(accession)}\t{haplotype}\t{lineage}\t{place}\t{contaminant}")
             standings.append((record_id, marker, contaminant, taxon_id, status, note, place, share))
-        sql.executemany("INSERT INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", standings)
+        insert_rows(sql, "INSERT INTO standings", standings)
 
 
 def _status(

@@ -6,11 +6,12 @@ from typing import NamedTuple
 # Words that say the species is not known, or not sure.
 _OPEN_WORD = re.compile(
     r"(?:spp?|cf|cfr|aff|nr|gen|indet|agg|gr|grp|spec|nsp|morph|msp)(?:\..*|\d*|-\w*\d.*)"
-    r"|n\.sp.*|near|group|complex|aggregate|species|hybrid|cultivar|environmental|sample|bacterium"
+    r"|(?-i:sp[A-Z]\w*)|n\.sp.*|near|group|complex|aggregate|species|hybrid|cultivar|environmental|sample|bacterium"
     r"|uncultured|unidentified|unclassified|undetermined|unknown|endosymbiont|symbiont|incertae|sedis"
     r"|.*(?:\?|-group|-complex).*",
     re.IGNORECASE,
 )
+_NUMBERED_NAME = re.compile(r"[A-Z][a-z]+\d+")  # as anonymised data have them: `Gen12`
 _EPITHET = re.compile(r"[^\W\d_][\w-]*")
 _PLAIN_BINOMIAL = re.compile(r"([A-Z][a-z0-9]+) ([a-z][a-z0-9]+)")
 _SUBGENUS = re.compile(r"^(\S+) \([A-Z][a-z]+\)(?= |$)")
@@ -48,7 +49,7 @@ def parse_name(text: str) -> Name:
     words = _SUBGENUS.sub(r"\1", text).removeprefix("Candidatus ").split()
     if words[:1] in (["x"], ["X"]):  # a hybrid genus
         del words[0]
-    if not words or _OPEN_WORD.fullmatch(words[0]):
+    if not words or (_OPEN_WORD.fullmatch(words[0]) and not _NUMBERED_NAME.fullmatch(words[0])):
         return Name()
     genus = words[0].strip("([]'\"")
     genus = genus[:1].upper() + genus[1:]
@@ -64,7 +65,7 @@ def parse_name(text: str) -> Name:
         return Name(genus if one_genus else None)
     if not rest or not _is_epithet(rest[0], first=len(rest) == 1) or _doubts_species(rest[1:]):
         return Name(genus or None)
-    species = f"{genus} {hybrid}{rest[0].lower() if rest[0].isalpha() else rest[0]}"
+    species = f"{genus} {hybrid}{rest[0][0].lower() + rest[0][1:]}"
     below = _infraspecific(rest[1:])
     return Name(genus, species, below and f"{species} {below}")
 
@@ -72,6 +73,8 @@ def parse_name(text: str) -> Name:
 def is_open(text: str) -> bool:
     """Whether a name says in so many words that its species is in doubt."""
     words = tidy(text).split()
+    if words and _NUMBERED_NAME.fullmatch(words[0]):
+        del words[0]
     marked = any(_OPEN_WORD.fullmatch(word) or word in ("x", "X") or "/" in word for word in words)
     return marked and parse_name(text).species is None
 
