@@ -18,8 +18,8 @@ from refdb.store.connection import (
     SIDE_FILES,
     Connections,
     begin_writing,
+    cannot_write,
     empty_log,
-    error_code,
     explained,
     side_file,
 )
@@ -250,9 +250,7 @@ class Reference:
         try:
             self._bring_up_to_date()
         except ReferenceFileError as error:
-            cause = error.__cause__
-            unwritable = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
-            if self.writable or not isinstance(cause, sqlite3.Error) or error_code(cause) not in unwritable:
+            if self.writable or not cannot_write(error.__cause__):
                 raise
             self._connections.move_to_copy()
             self._bring_up_to_date()

@@ -16,7 +16,7 @@ _MEANINGS = {
     "changed": "changed",
     "renamed": "renamed",
     "copied": "kept under a new id, since another record has the same one (--replace overwrites instead)",
-    "duplicate": "not counted, since another record is the same specimen",
+    "duplicate": "counted once with another record",
     "held": "held for review (`conspec curate restore` accepts one)",
     "disputed": "taxa given different parents",
     "unmatched": "sheet rows match no record",

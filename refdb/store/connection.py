@@ -50,6 +50,12 @@ def insert_rows(sql: sqlite3.Connection, insert: str, rows: Sequence[Sequence[ob
         sql.execute(f"{insert} VALUES {blanks}", list(chain.from_iterable(chunk)))
 
 
+def cannot_write(error: BaseException | None) -> bool:
+    """Whether the medium is read-only or full, which need not stop a reader."""
+    codes = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+    return isinstance(error, sqlite3.Error) and error_code(error) in codes
+
+
 def error_code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
@@ -119,7 +125,7 @@ class Connections:
         try:
             application, version, tables = self._header()
         except sqlite3.OperationalError as error:
-            if self._writable or error_code(error) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            if self._writable or not cannot_write(error):
                 raise
             self._read_without_recovery()
             application, version, tables = self._header()

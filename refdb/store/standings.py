@@ -74,7 +74,7 @@ def _status(
     if withdrawn:
         return "withdrawn", "its source no longer has it"
     if group and group.chosen_id != record_id:
-        return "duplicate", f"the same specimen as {group.chosen_accession}"
+        return "duplicate", f"the same specimen as the record {group.chosen_accession}"
     if decision:
         return "excluded" if decision.action == "exclude" else "counted", decision.note
     return "counted", None

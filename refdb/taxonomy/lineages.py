@@ -90,7 +90,16 @@ def are_homonyms(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
         return True
     if agreeing & {"phylum", "class"}:
         return False
+    if {_is_zoological(one), _is_zoological(other)} == {True, False}:
+        return True
     return "kingdom" in differing or ("phylum" in differing and one.get("kingdom") != PLANTS)
+
+
+def _is_zoological(lineage: Mapping[str, str]) -> bool | None:
+    """Which code of nomenclature a lineage follows. Without a kingdom, the family's ending tells."""
+    if "kingdom" in lineage:
+        return {ANIMALS: True, PLANTS: False, "Fungi": False}.get(lineage["kingdom"])
+    return {"idae": True, "ceae": False}.get(lineage.get("family", "")[-4:])
 
 
 @lru_cache(maxsize=4096)

@@ -50,6 +50,11 @@ def test_a_homonym_is_two_taxa_and_a_lookup_asks_which(reference, add):
     assert reference.find_taxon("Ormosia (Metazoa)").lineage["family"] == "Aidae"
 
 
+def test_a_family_alone_tells_homonyms_apart(reference, add):
+    add([record(family, "Ormosia alba", above={"family": family}) for family in ("Aidae", "Fabaceae")])
+    assert [(top.name, top.specimens) for top in reference.children()] == [("Aidae", 1), ("Fabaceae", 1)]
+
+
 def test_a_bare_homonym_follows_its_species_or_is_listed(reference, add):
     add([record("fly", "Ormosia alba"), record("tree", "Ormosia rubra", above=LEGUME)])
     report = add([record("a", "Ormosia rubra", above={}), record("b", "Ormosia nova", above={})])
