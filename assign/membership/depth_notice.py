@@ -1,34 +1,24 @@
 """What a user must know about the sample that a test rests on."""
 
-from typing import TYPE_CHECKING
-
 from assign.notices import Notice
-
-if TYPE_CHECKING:
-    from refdb.depth import Depth
-
-TESTABLE = 2
-ENOUGH_TO_TRUST = 3
-ADEQUATE = 10
-ENOUGH_PLACES = 3
+from refdb.depth import ADEQUATE_PLACES, ADEQUATE_SPECIMENS, TESTABLE_SPECIMENS, Depth
 
 
-def depth_notices(depth: "Depth") -> list[Notice]:
+def depth_notices(depth: Depth) -> list[Notice]:
     return sample_notices(depth.specimens, depth.localities)
 
 
 def sample_notices(specimens: int, places: int) -> list[Notice]:
     """Warnings for a sample of a species. `places` is 0 where no place is known."""
     notices = []
-    narrow = 0 < places < ENOUGH_PLACES
-    advice = (
-        f"Collect {ADEQUATE - specimens} more{', from other places,' if narrow else ''} to make {ADEQUATE}."
-    )
-    if specimens < ENOUGH_TO_TRUST:
+    narrow = 0 < places < ADEQUATE_PLACES
+    elsewhere = ", from other places," if narrow else ""
+    advice = f"Collect {ADEQUATE_SPECIMENS - specimens} more{elsewhere} to make {ADEQUATE_SPECIMENS}."
+    if specimens < TESTABLE_SPECIMENS:
         notices.append(
             Notice("too_few", f"Too few conspecific sequences for the test ({specimens}). {advice}")
         )
-    elif specimens < ADEQUATE:
+    elif specimens < ADEQUATE_SPECIMENS:
         weakness = f"With {specimens} conspecific sequences the test often cannot reject a sister species."
         notices.append(Notice("low_power", f"{weakness} {advice}"))
     if narrow:
