@@ -1,0 +1,1 @@
+"""Validate a reference on cases left out of it."""
