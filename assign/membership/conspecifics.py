@@ -6,17 +6,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assign.membership.null import DEPTHS
-from assign.membership.patterns import differences, with_gaps_unknown
+from assign.membership.patterns import Floats, differences, with_gaps_unknown
 from refdb.search.pairwise import distances, project
 from refdb.sequence import ANY_BASE, Codes, encode, reverse_complement
 
 MOST_REFERENCES = int(DEPTHS[-1])
 # Only a few: a sample made of the query's neighbours would understate the species' diversity.
 _NEAREST_KEPT = 2
-_LEAST_OVERLAP = 50  # or half the shorter sequence
-_LEAST_IDENTITY = 0.62  # unrelated sequences can be aligned to about half
+# Unrelated sequences can be aligned to nearly 60% identity, where this penalty leaves them no score.
+_MISMATCH_PENALTY = 1.5
+_LEAST_SCORE = 25  # or half the length of the shorter sequence
 # How alike two specimens of one place are, beyond two of the species. Set by scripts/membership_real.py.
 PLACE_CORRELATION = 0.06
 
@@ -43,12 +45,11 @@ class Conspecifics:
     def _codes(self) -> list[Codes]:
         return [encode(sequence) for sequence in self.haplotypes]
 
-    def orient(self, sequence: str) -> tuple[int, str]:
+    def orient(self, sequence: str) -> tuple[float, str]:
         """How well a sequence matches these on its better strand, and the sequence on that strand."""
 
-        def match(strand: str) -> int:
-            different, compared = distances(encode(strand), self._codes)
-            return int((compared - 2 * different).max(initial=0))
+        def match(strand: str) -> float:
+            return float(_score(*distances(encode(strand), self._codes)).max(initial=0))
 
         return max((match(strand), strand) for strand in (sequence, reverse_complement(sequence)))
 
@@ -71,14 +72,17 @@ class Conspecifics:
         places = [self._specimens[number][1] for number in chosen.tolist()]
         return Comparison(alignment, overlapping, least, design_effect(places))
 
-    def _overlaps(self, rows: Codes) -> Codes:
+    def _overlaps(self, rows: Codes) -> NDArray[np.bool_]:
         shared = (rows[1:] != ANY_BASE) & (rows[0] != ANY_BASE)
         compared = shared.sum(axis=1)
         different = ((rows[1:] & rows[0]) == 0).sum(axis=1)
         shorter = np.minimum([len(codes) for codes in self._codes], rows.shape[1])
-        enough = compared >= np.minimum(_LEAST_OVERLAP, shorter / 2)
-        overlaps: Codes = enough & (different <= (1 - _LEAST_IDENTITY) * compared)
+        overlaps: NDArray[np.bool_] = _score(different, compared) >= np.minimum(_LEAST_SCORE, shorter / 2)
         return overlaps
+
+
+def _score(different: NDArray[np.integer], compared: NDArray[np.integer]) -> Floats:
+    return (compared - (1 + _MISMATCH_PENALTY) * different).astype(np.float64)
 
 
 def design_effect(places: list[str]) -> float:
