@@ -179,7 +179,7 @@ def _link(
     longest_insertion: int,
     coding: bool,
 ) -> None:
-    """Choose a block's predecessor. A shift of d bases costs `_GAP` + 1.5 log2(1 + d); overlaps count once."""
+    """Choose the predecessor. A shift of d bases costs `_GAP` + 1.5 log2(1 + d); overlaps count once."""
     start, column, length = found[new, 0], found[new, 1], found[new, 2]
     found[new, 3], worth[new, 1] = -1, worth[new, 0]
     for old in range(new - 1, max(new - 200, -1), -1):

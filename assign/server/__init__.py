@@ -1,0 +1,1 @@
+"""The station server: one reference, shared over HTTP. `listen.serve` starts it."""
