@@ -50,7 +50,7 @@ class Identifier:
             self.fingerprint = reference.fingerprint()
             markers = reference.markers()
             self._whole = [library for marker in markers if (library := Library.load(reference, marker))]
-            self._panels = {m: panel for m in markers if (panel := Index.load(reference, m, panel=True))}
+            self.panels = {m: panel for m in markers if (panel := Index.load(reference, m, panel=True))}
             self._weights = {each.marker: calibration_of(reference, each, threads) for each in self._whole}
         if not self._whole:
             raise ReferenceFileError(
@@ -142,7 +142,7 @@ class Identifier:
     ) -> dict[int, PanelMatch]:
         """Settle the queries that are contaminants, and return them."""
         contaminants = {}
-        for marker, panel in self._panels.items():
+        for marker, panel in self.panels.items():
             for number, match in match_panel(panel, pool).items():
                 result = results[number]
                 library, hits = next(

@@ -16,6 +16,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_STEP_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(rb"^from ((?:refdb|assign)[\w.]*) import", re.MULTILINE)
 
@@ -34,8 +35,12 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """A part of a kernel. It may not allocate or return arrays, and so pays for no reference counts."""
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(**_STEP_OPTIONS)(function))
+
+
+def inlined_step(function: Function) -> Function:
+    """A step of a hot loop, where a call would cost more than a copy of its code."""
+    return cast(Function, register_jitable(**_STEP_OPTIONS, forceinline=True)(function))
 
 
 @cache
