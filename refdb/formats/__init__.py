@@ -7,7 +7,7 @@ from refdb.records import Skipped, SourceRecord
 
 
 def read_records(path: Path, *, taxonomy: Path | None = None) -> Iterator[SourceRecord | Skipped]:
-    """Each record of a reference file, or the reason why it cannot be used. The content decides the format."""
+    """Each record of a reference file, or why it cannot be used. The content decides the format."""
     from refdb.formats import references
 
     return references.read_records(Path(path), Path(taxonomy) if taxonomy else None)

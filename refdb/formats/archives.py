@@ -10,7 +10,7 @@ from refdb.formats.source import ZIP_SIGNATURE, Meter, Source, decompressed, ope
 
 
 def open_members(path: Path) -> Iterator[Source]:
-    """The file itself or, if it is an archive, each file in it. Each can be read until the next is asked for."""
+    """The file itself, or each file in an archive. Each can be read until the next is asked for."""
     with open_source(path) as source:
         if source.head.startswith(ZIP_SIGNATURE):
             yield from _zip_members(path, source)

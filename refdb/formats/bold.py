@@ -74,7 +74,7 @@ def _positions(keys: tuple[str, ...]) -> dict[str, int]:
 
 
 def parse_bold_json(lines: Iterable[str], name: str) -> Iterator[SourceRecord | Skipped]:
-    """Records of JSON Lines, or of one JSON document that holds a record, a list of them or a page of them."""
+    """Records of JSON Lines, or of one JSON document: a record, a list of them or a page of them."""
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     for count, (number, line) in enumerate(numbered):
         if count == 0 and not ('"processid"' in line or line.rstrip().endswith("}")):

@@ -8,12 +8,17 @@ from refdb.ranks import RANKS
 # A field's headings, the best first, in lower case and without spaces or punctuation.
 Columns = Mapping[str, Sequence[str]]
 
-_IDS = """id accession processid seqid sequenceid featureid recordid sampleid specimenid accessionnumber
-    accessionno sample specimen samplename samplecode specimencode samplenumber sampleno specimennumber
-    specimenno otuid otu asvid asv sequencename seqname identifier code labid labcode occurrenceid query
-    queryid genbank genbankaccession catalognumber voucher voucherid""".split()
-_NAMES = """identification scientificname taxon taxonname latinname binomial organism fieldid fieldidentification
-    determination name""".split()
+_IDS = (
+    *("id", "seqid", "featureid", "sampleid", "specimenid", "processid", "sequenceid", "sample", "specimen"),
+    *("samplename", "samplecode", "specimencode", "samplenumber", "sampleno", "specimennumber", "specimenno"),
+    *("otuid", "otu", "asvid", "asv", "sequencename", "seqname", "labid", "labcode", "query", "queryid"),
+    *("recordid", "identifier", "occurrenceid", "code", "accession", "accessionnumber", "accessionno"),
+    *("genbank", "genbankaccession", "catalognumber", "voucher", "voucherid"),
+)
+_NAMES = (
+    *("identification", "scientificname", "taxon", "taxonname", "latinname", "binomial", "organism"),
+    *("fieldidentification", "determination", "name"),
+)
 _RANKS: Columns = {rank: (rank, f"{rank}name") for rank in RANKS} | {
     "domain": ("domain", "superkingdom"),
     "species": ("species", "speciesname", "specificepithet", "epithet", "speciesepithet", "genusspecies"),
@@ -34,7 +39,7 @@ _PLACE: Columns = {
 }
 _TAXON: Columns = {
     **_RANKS,
-    "name": [name for name in _NAMES if name != "fieldid"],
+    "name": _NAMES,
     "qualifier": ("identificationqualifier", "qualifier"),
     "lineage": ("lineage", "taxonomy", "classification"),
     "taxid": ("taxid", "ncbitaxid", "ncbitaxonomyid"),
@@ -72,11 +77,15 @@ BOLD: Columns = {
 SPECIMENS: Columns = {"id": _IDS, **_PLACE}
 TAXONOMY: Columns = {"id": _IDS, **_TAXON}
 QUERIES: Columns = {"id": ["query", *_IDS, "name"], "sequence": SEQUENCE_HEADINGS}
-CHECKLIST: Columns = {"genus": _RANKS["genus"], "species": _RANKS["species"], "name": _TAXON["name"]}
+CHECKLIST: Columns = {
+    "genus": _RANKS["genus"],
+    "species": _RANKS["species"],
+    "name": [*_NAMES, "specieslist", "taxa"],
+}
 CLAIMS: Columns = {
     **CHECKLIST,
     "id": ["query", "queryid", *_IDS],
-    "name": ["claim", "claimedspecies", *_NAMES],
+    "name": ["claim", "claimedspecies", *_NAMES, "fieldid"],
 }
 
 

@@ -39,16 +39,42 @@ def parse_fasta(lines: Iterable[str], name: str) -> Iterator[Entry]:
         yield start, title, " ".join(parts)
 
 
-def parse_fastq(lines: Iterable[str], name: str) -> Iterator[tuple[int, str, str, str]]:
-    """Each record's line, title, sequence and qualities. A record takes four lines, as sequencers write it."""
-    numbered = enumerate(lines, 1)
-    for number, title in numbered:
-        if not title.strip():
+def parse_fastq(lines: Iterable[str], name: str) -> Iterator[tuple[int, str, str, str | None]]:
+    """Each record's line, title, sequence and fault. Reading goes on after a broken record."""
+    title: str | None = None
+    parts: list[str] = []
+    start = length = scores = 0
+    scores_due: int | None = None  # lines; known once the `+` has come
+    lost = False
+    for number, line in enumerate(lines, 1):
+        line = line.strip()
+        if title is not None and scores_due and line:  # such a line may start with `@` too
+            scores, scores_due = scores + len(line), scores_due - 1
+        elif not line:
             continue
-        if not title.startswith("@"):
-            raise InputError(f"{name}, line {number}: not FASTQ: expected a title that starts with '@'")
-        sequence, plus, qualities = (next(numbered, (0, ""))[1].strip() for _ in range(3))
-        yield number, title[1:].strip(), sequence, qualities if plus.startswith("+") else ""
+        elif line[0] == "@":
+            if title is not None:
+                yield start, title, "", "the record has no quality scores"
+            start, title, parts, length, scores, scores_due = number, line[1:].strip(), [], 0, 0, None
+        elif title is None:
+            if not lost and (start or not line.startswith(_COMMENT)):
+                yield number, "", "", "expected a title that starts with '@'"
+            lost = bool(start)
+            continue
+        elif line[0] == "+":
+            scores_due = len(parts)
+        else:
+            parts.append(line)
+            length += len(line)
+            if length > limits.SEQUENCE_LENGTH:
+                raise too_long(name, start)
+        lost = False
+        if title is not None and scores_due == 0:
+            fault = None if scores == length else f"{length:,} bases have {scores:,} quality scores"
+            yield start, title, "".join(parts), fault
+            title = None
+    if title is not None:
+        yield start, title, "", "the record is cut short"
 
 
 def too_long(name: str, line: int) -> LimitError:

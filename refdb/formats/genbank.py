@@ -13,8 +13,9 @@ from refdb.formats.fasta import too_long
 from refdb.formats.lineages import unranked_lineage
 from refdb.records import Skipped, SourceRecord
 
-FIRST_KEYWORDS = ("LOCUS ", "ID   ")
+UNVERIFIED = "GenBank marks the record as unverified"
 
+_FIRST_KEYWORDS = ("LOCUS ", "ID   ")
 _EMBL_KEYWORDS = {"AC": "ACCESSION", "DE": "DEFINITION", "OS": "ORGANISM", "OC": "ORGANISM", "SQ": "ORIGIN"}
 _KEPT = ("ACCESSION", "VERSION", "DEFINITION", "ORGANISM", "COMMENT")
 _KEPT_LINES = 200  # of any one field; the rest says nothing that is read here
@@ -37,7 +38,9 @@ class _Entry:
         return " ".join(self.fields.get(keyword, ()))
 
 
-def parse_genbank(lines: Iterable[str], name: str) -> Iterator[SourceRecord | Skipped]:
+def parse_genbank(
+    lines: Iterable[str], name: str, *, keep_unverified: bool = False
+) -> Iterator[SourceRecord | Skipped]:
     """Records of GenBank or EMBL text. A cut record is skipped, and text with no record is an error."""
     entry: _Entry | None = None
     keyword = feature = stray = ""
@@ -45,14 +48,14 @@ def parse_genbank(lines: Iterable[str], name: str) -> Iterator[SourceRecord | Sk
     seen = False
     for number, line in enumerate(lines, 1):
         line = line.rstrip()
-        if line.lstrip("\ufeff").startswith(FIRST_KEYWORDS):
+        if line.lstrip("\ufeff").startswith(_FIRST_KEYWORDS):
             if entry:
-                yield _record(entry, name, closed=False)
+                yield _record(entry, name, keep_unverified, closed=False)
             entry, keyword, feature, length, seen = _Entry(number, line), "", "", 0, True
         elif entry is None:
             stray = stray or line
         elif line.startswith("//"):
-            yield _record(entry, name, closed=True)
+            yield _record(entry, name, keep_unverified, closed=True)
             entry = None
         elif keyword == "ORIGIN":
             entry.bases.append(line.translate(_NOT_BASES))
@@ -64,7 +67,7 @@ def parse_genbank(lines: Iterable[str], name: str) -> Iterator[SourceRecord | Sk
         else:
             keyword = _read_field(entry, line, keyword)
     if entry:
-        yield _record(entry, name, closed=False)
+        yield _record(entry, name, keep_unverified, closed=False)
     if stray and not seen:
         raise InputError(f"{name}: not GenBank or EMBL text: it starts {stray.strip()[:80]!r}")
 
@@ -90,7 +93,7 @@ def _read_feature(entry: _Entry, line: str, feature: str) -> str:
     return feature
 
 
-def _record(entry: _Entry, name: str, *, closed: bool) -> SourceRecord | Skipped:
+def _record(entry: _Entry, name: str, keep_unverified: bool, *, closed: bool) -> SourceRecord | Skipped:
     accession, origin = _accession(entry), f"{name}, line {entry.line}"
     sequence, problem = clean_sequence("".join(entry.bases))
     stated = _LENGTH.search(entry.first)
@@ -100,8 +103,8 @@ def _record(entry: _Entry, name: str, *, closed: bool) -> SourceRecord | Skipped
         problem = "the record is cut short: it has no closing //"
     elif sequence and stated and len(sequence) != int(stated[1]):
         problem = f"the record has {len(sequence):,} of its {int(stated[1]):,} bases"
-    elif entry.text("DEFINITION").startswith("UNVERIFIED"):
-        problem = "GenBank marks the record as unverified"
+    elif entry.text("DEFINITION").startswith("UNVERIFIED") and not keep_unverified:
+        problem = UNVERIFIED
     if problem:
         return Skipped(accession, problem, origin)
 

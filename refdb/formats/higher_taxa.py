@@ -33,7 +33,7 @@ _RANK_BY_ENDING = {
     "order": ("ales", "iformes"),
     "family": ("idae", "aceae"),
 }
-_BETWEEN_RANKS = ("oidea", "oideae", "inae")
+_BETWEEN_RANKS = ("oidea", "oideae", "inae", "ini")
 
 
 def evident_rank(name: str) -> str | None:
@@ -46,5 +46,5 @@ def evident_rank(name: str) -> str | None:
 
 
 def is_between_ranks(name: str) -> bool:
-    """Whether the ending is that of a superfamily or subfamily."""
+    """Whether the ending is that of a superfamily, subfamily or tribe."""
     return name.endswith(_BETWEEN_RANKS)

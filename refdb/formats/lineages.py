@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from refdb.formats.higher_taxa import DOMAINS, evident_rank, is_between_ranks
 from refdb.ranks import FAMILY, RANKS, SPECIES
+from refdb.taxonomy.names import parse_name
 
 Lineage = dict[str, str]
 
@@ -23,7 +24,6 @@ _PREFIXED = re.compile(r"([A-Za-z]{1,12})(?:__|:)(.*)")
 _MIDORI_RANKED = re.compile(r"([a-z][a-z ]*)_(.+)")
 _TAXID_SUFFIX = re.compile(r"(.+)_(-?[0-9]{1,10})")
 _PLACEHOLDER = re.compile(r"(?:kingdom|phylum|class|order|family|genus)[_ ]")
-_OPEN_PREFIXES = ("cf. ", "aff. ", "nr. ", "cf ", "aff ", "nr ")
 
 
 def tidy_name(text: str) -> str:
@@ -61,57 +61,47 @@ def _full_name(parent: str, name: str) -> str:
 
 
 def name_lineage(text: str) -> Lineage:
-    """What a name says on its own: `Aus bus` has a genus and a species, `Aidae sp.` a family."""
+    """What a name shows: `Aus bus` a genus and species, `Aidae sp.` a family, `Aus sp.` nothing."""
     name = tidy_name(text)
-    if name.isupper():
-        name = name.lower()
-    first, _, rest = name.partition(" ")
-    if name.startswith(_OPEN_PREFIXES):  # the genus itself is in doubt
+    parsed = parse_name(name)
+    if not parsed.first:
         return {}
-    if first in ("x", "×", "Candidatus") or not first[:1].isalpha():
-        return {"species": name} if rest else {}
-    first = first[0].upper() + first[1:]
-    if rank := "kingdom" if first in DOMAINS else evident_rank(first):
-        # A few genera share a higher taxon's name or ending: Ctenophora ornata, Pales pavida.
-        epithet = rest.partition(" ")[0]
-        if rank == "family" or not (epithet.isalpha() and epithet.islower() and len(epithet) > 3):
-            return {rank: first}
-    if is_between_ranks(first) and not rest.isalpha():
-        return {}
-    return {"genus": first, "species": f"{first} {rest}"} if rest else {"genus": first}
+    if parsed.species:
+        return {"genus": parsed.first, "species": name}
+    rank = evident_rank(parsed.first)
+    return {rank: parsed.first} if rank else {}
 
 
 def with_name(lineage: Lineage, name: str) -> Lineage:
     """The lineage, with its lower end completed from the identification."""
     if "species" in lineage or not name:
         return lineage
-    named = name_lineage(_full_name(lineage.get("genus", ""), name) if " " in name else name)
-    if "species" not in named and lineage:  # a single word may be a tribe or any other rank
-        named.pop("genus", None)
-    if named.get("genus") in (lineage.get(rank) for rank in RANKS[: FAMILY + 1] if rank in lineage):
-        return lineage
+    if " " in name:
+        name = _full_name(lineage.get("genus", ""), name) if name[0].isupper() else name
+    named = name_lineage(name)
+    first = parse_name(name).first or ""
+    # Below a family, `Aus sp.` is a genus. A lone word may be a tribe or any other rank.
+    if not named and first and " " in name and "family" in lineage and first not in lineage.values():
+        named = {} if is_between_ranks(first) else {"genus": first}
     merged = named | lineage
     return {rank: merged[rank] for rank in RANKS if rank in merged}
 
 
 def unranked_lineage(path: Sequence[str], organism: str) -> Lineage:
     """From every ancestor in order, as GenBank lists them, and the organism's name."""
-    named = name_lineage(organism)
-    genus = named.get("genus")
-    names = {"domain": name for name in path if name in DOMAINS}
+    parsed = parse_name(organism)
+    names = {"domain": next((name for name in path if name in DOMAINS), "")}
     for name in path:
-        rank = evident_rank(name)
-        if rank and not (name == genus and "species" in named):
+        if (rank := evident_rank(name)) and not (name == parsed.first and parsed.species):
             # A plant subclass ends in -idae too, and comes before the family.
             names[rank] = names.get(rank, name) if rank == "phylum" else name
     is_plant = names.get("kingdom") in ("Viridiplantae", "Plantae", "Fungi")
     if is_plant and names.get("family", "").endswith("idae"):
         del names["family"]
-    above_family = "family" in names and genus in path[: path.index(names["family"])]
-    unplaced = genus in path and "family" not in names and " sp." in organism  # `Brachycera sp.`
-    if above_family or unplaced:
-        named = {}
-    return ranked_lineage(named | names)
+    lineage = ranked_lineage(names)
+    if not parsed.species and "family" in names and parsed.first in path[: path.index(names["family"])]:
+        return lineage
+    return with_name(lineage, organism if " " in organism else f"{organism} sp.")
 
 
 def parse_lineage(text: str) -> tuple[Lineage, int | None]:
@@ -119,7 +109,7 @@ def parse_lineage(text: str) -> tuple[Lineage, int | None]:
 
     Ranks come from prefixes (`g:Aus`, `g__Aus`, `genus_Aus_91`), else from the names and their order.
     """
-    separator = ";" if ";" in text.strip(" ;") else r",(?=\s*\w+(?::|__))" if _PREFIXED.match(text) else ","
+    separator = ";" if ";" in text.rstrip(" ;") else r",(?=\s*\w+(?::|__))" if _PREFIXED.match(text) else ","
     fields = [field.strip() for field in re.split(separator, text.strip().rstrip(";,"))]
     taxid = None
     if _TAXID_SUFFIX.fullmatch(fields[0]) and len(fields) > 1:
@@ -161,8 +151,7 @@ def positional_lineage(names: list[str]) -> Lineage:
 
 
 def _is_binomial(name: str) -> bool:
-    genus, _, rest = name.partition(" ")
-    return rest[:1].islower() and genus[0].isupper() and not evident_rank(genus)
+    return name[:1].isupper() and " " in name and (" sp." in name or parse_name(name).species is not None)
 
 
 def deepest_name(lineage: Lineage) -> str:

@@ -10,7 +10,7 @@ from refdb.formats import bold, columns
 from refdb.formats.archives import open_members
 from refdb.formats.dna import clean_sequence
 from refdb.formats.fasta import parse_fasta
-from refdb.formats.genbank import parse_genbank
+from refdb.formats.genbank import UNVERIFIED, parse_genbank
 from refdb.formats.kinds import Kind, NotRecognisedError, kind_of
 from refdb.formats.row_records import TAXID, row_record
 from refdb.formats.rows import text_rows
@@ -37,16 +37,19 @@ def read_records(path: Path, taxonomy: Path | None = None) -> Records:
     for record in _file_records(path):
         if isinstance(record, SourceRecord) and names is not None:
             record = relabel(record, names) if isinstance(names, dict) else resolve(record, names)
-        if isinstance(record, SourceRecord):
-            if not (record.lineage or record.raw_name or record.ncbi_taxid):
-                hint = "" if taxonomy else "; if another file has it, give that with --taxonomy"
-                record = Skipped(record.accession, f"no taxon is named{hint}", record.origin)
-            elif record.ncbi_taxid is not None and record.ncbi_taxid <= 0:  # COInr's own ids are not NCBI's
-                if not record.lineage and not record.raw_name:
-                    record = Skipped(record.accession, "its COInr taxid needs --taxonomy", record.origin)
-                else:
-                    record.ncbi_taxid = None
-        yield record
+        yield _checked(record, taxonomy is not None) if isinstance(record, SourceRecord) else record
+
+
+def _checked(record: SourceRecord, has_taxonomy: bool) -> SourceRecord | Skipped:
+    named = record.lineage or record.raw_name
+    reason = None
+    if record.raw_name.startswith("synthetic "):
+        reason = "a synthetic construct, not a specimen"
+    elif record.ncbi_taxid is not None and record.ncbi_taxid <= 0:  # COInr's own ids are not NCBI's
+        record.ncbi_taxid, reason = None, None if named else "its COInr taxid needs --taxonomy"
+    elif not named and not record.ncbi_taxid:
+        reason = "no taxon is named" + ("" if has_taxonomy else "; give a table of names with --taxonomy")
+    return Skipped(record.accession, reason, record.origin) if reason else record
 
 
 def _file_records(path: Path) -> Records:
@@ -69,11 +72,11 @@ def source_records(source: Source, path: Path) -> Records:
         return _fasta_records(source)
     if kind is Kind.GENBANK:
         return parse_genbank(source.lines(), source.name)
-    if kind is Kind.JSON and any('"processid"' in line for line in source.preview):
-        if not (source.in_archive and any('"resources"' in line for line in source.preview)):
-            return bold.parse_bold_json(source.lines(), source.name)
     if kind is Kind.JSON:
-        raise NotRecognisedError(f"{source.name}: JSON, but not BOLD's records")
+        # A data package's descriptor names the same fields, under `resources`.
+        if b'"processid"' not in source.head or b'"resources"' in source.head:
+            raise NotRecognisedError(f"{source.name}: JSON, but not BOLD's records")
+        return bold.parse_bold_json(source.lines(), source.name)
     if kind is Kind.SQLITE and not source.in_archive:
         from refdb.packs.vouchers import read_pack_records
 
@@ -96,7 +99,7 @@ def _fasta_records(source: Source) -> Records:
             repeats[digest] += 1
             record.accession = f"seq_{digest}_{repeats[digest]}"
         if " UNVERIFIED" in title:
-            problem = problem or "GenBank marks the record as unverified"
+            problem = problem or UNVERIFIED
         yield Skipped(record.accession, problem, record.origin) if problem else record
 
 

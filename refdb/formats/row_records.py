@@ -62,10 +62,10 @@ def row_label(cells: Mapping[str, str]) -> Label:
         lineage, taxid = ranked_lineage(listed | dict(cells)), taxid or suffix
     name = tidy_name(name)
     if "species" in lineage and "genus" not in lineage:
-        species = lineage.pop("species")
-        lineage = with_name(lineage, species) | {rank: lineage[rank] for rank in lineage}
-        name = name or species
+        name = lineage.pop("species") if " " in lineage["species"] or not name else name
     lineage = with_name(lineage, name)
+    if "genus" not in lineage:
+        lineage.pop("subspecies", None)
     if "species" in lineage and (doubt := re.match(r"cf|aff|nr|\?", cells.get("qualifier", "").lower())):
         genus, _, epithet = lineage["species"].partition(" ")
         name = lineage["species"] = f"{genus} {doubt[0].replace('?', 'cf')}. {epithet}"

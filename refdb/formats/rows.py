@@ -21,7 +21,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_LENGTH))
 
 
 def text_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Rows of delimited text. Quotes count only where they are well formed, so a stray one swallows nothing."""
+    """Rows of delimited text. Only well-formed quotes count, so a stray one swallows nothing."""
     remaining = (line.rstrip("\r\n") for line in lines)
     ahead: deque[str] = deque()
     number = 1

@@ -28,7 +28,7 @@ class Claim:
 def read_sheet(
     path: Path, fields: Columns, enough: Callable[[Collection[str]], bool], expected: str
 ) -> Iterator[SheetRow]:
-    """The rows under the header that has `enough` of the `fields`. `expected` names its columns in the error."""
+    """The rows under the header that has `enough` of the `fields`. `expected` names them in the error."""
     found = False
     for source in open_members(Path(path)):
         if not source.is_workbook and not source.preview:

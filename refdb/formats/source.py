@@ -53,12 +53,12 @@ class Source:
     def stream(self) -> IO[bytes]:
         return io.BufferedReader(_ChunkReader(self.chunks()))
 
-    def whole(self) -> bytes:
+    def whole(self, limit: int = limits.WHOLE_FILE_SIZE) -> bytes:
         content = bytearray()
         for chunk in self.chunks():
             content += chunk
-            if len(content) > limits.WHOLE_FILE_SIZE:
-                raise LimitError(f"{self.name}: larger than the limit of {limits.WHOLE_FILE_SIZE:,} bytes")
+            if len(content) > limit:
+                raise LimitError(f"{self.name}: larger than the limit of {limit:,} bytes")
         return bytes(content)
 
     @cached_property
@@ -91,9 +91,8 @@ class Source:
             lines = decoder.decode(chunk, not chunk).split("\n")
             lines[0] = rest + lines[0]
             if len(lines[0]) > limits.LINE_LENGTH:
-                raise LimitError(
-                    f"{self.name}, line {count + 1}: longer than the limit of {limits.LINE_LENGTH:,} characters"
-                )
+                place = f"{self.name}, line {count + 1}"
+                raise LimitError(f"{place}: longer than the limit of {limits.LINE_LENGTH:,} characters")
             rest = lines.pop()
             count += len(lines)
             yield lines

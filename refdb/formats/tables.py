@@ -31,7 +31,7 @@ class Table:
     ragged: bool = False  # a workbook's row may be longer than its header, and no cell has shifted
 
     def read(self, columns: Columns, shortest: int = 0) -> Iterator[SheetRow]:
-        """Rows that hold anything. One with more cells than the header, or under `shortest`, has a problem."""
+        """Rows that hold anything. One wider than the header, or under `shortest`, has a problem."""
         positions = find_columns(self.headings, columns)
         headings = [heading.strip() for heading in self.headings]
         for number, cells in self.rows:

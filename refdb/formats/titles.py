@@ -31,10 +31,10 @@ _MARKER = re.compile(
 )
 
 # Words of a description that look like part of a name.
-_NOT_EPITHET = """(?:voucher|isolate|clone|strain|cultivar|haplotype|specimen|sample|culture|breed|ecotype|from|
-    cytochrome|mitochondri(?:on|al)|chloroplast|plastid|gene|genome|complete|partial|sequence|barcode|consensus|
-    intron|read|contig|forward|reverse|unknown|and|the|for|with|cox|coi|trnl|bio-material|isolation|genomic|
-    male|female|adult|larva|internal|small|large)\\b"""
+_NOT_EPITHET = r"""(?:voucher|isolate|clone|strain|cultivar|haplotype|specimen|sample|culture|breed|ecotype
+    |cytochrome|mitochondri(?:on|al)|chloroplast|plastid|gene|genome|complete|partial|sequence|barcode
+    |intron|read|contig|forward|reverse|unknown|and|the|for|from|with|cox|coi|trnl|bio-material|isolation
+    |consensus|genomic|male|female|adult|larva|internal|small|large)\b"""
 _GENUS = r"(?!(?:Unknown|Sample|Specimen|Sequence|Uncultured|Unidentified|Consensus|Contig)\b)[A-Z][a-z]+"
 _EPITHET = rf"(?!{_NOT_EPITHET})[a-z][a-z-]+\b"
 _NAME = re.compile(
@@ -44,8 +44,11 @@ _NAME = re.compile(
         (?:\ (?:subsp|ssp|var|f)\.?\ {_EPITHET}|\ (?:complex|group|agg\.)
           |\ (?![x×]\ ){_EPITHET}(?=$|\ {_NOT_EPITHET}))*
         (?:\ [x×]\ (?:[A-Z][a-z]*\.?\ )?{_EPITHET})?
-    )""".replace("[^ ]", r"\S"),
+    )""",
     re.VERBOSE,
+)
+_WHOLE_NAME = re.compile(
+    rf"{_GENUS}|(?={_GENUS})\w+\ (?!{_NOT_EPITHET})[a-z][\w-]+|\[{_GENUS}\]\ .*", re.VERBOSE
 )
 
 
@@ -62,7 +65,7 @@ def parse_title(title: str) -> SourceRecord:
         return record if record.raw_name or record.ncbi_taxid else _plain(first, rest)
     if "|" in first and (piped := _piped(title)):
         return piped
-    if title.count(";") > 1 and (listed := _listed(title)):
+    if (title.count(";") > 1 or title.endswith(";")) and (listed := _listed(title)):
         return listed
     return _plain(first, rest)
 
@@ -93,7 +96,9 @@ def _annotated(accession: str, annotations: dict[str, str]) -> SourceRecord:
     """OBITools' annotations, and the `[organism=Aus bus]` modifiers of a GenBank submission."""
     values = {key.lower().replace("-", "_"): value.strip() for key, value in annotations.items()}
     # OBITools 1 has a taxid under `genus`, and the name under `genus_name`.
-    names = {rank: values.get(f"{rank}_name") or values.get(rank, "") for rank in RANKS}
+    names = {
+        rank: values.get(f"{rank}_name") or values.get(f"{rank}_sn") or values.get(rank, "") for rank in RANKS
+    }
     lineage = ranked_lineage({rank: name for rank, name in names.items() if name[:1].isalpha()})
     name = tidy_name(_ORGANELLE.sub("", values.get("organism") or values.get("scientific_name", "")))
     record = SourceRecord(accession, "", with_name(lineage, name), voucher=values.get("specimen_voucher"))
@@ -102,7 +107,7 @@ def _annotated(accession: str, annotations: dict[str, str]) -> SourceRecord:
         name = name or tidy_name(taxon[2] or "")
         if name and not record.lineage and taxon[3] in RANKS:
             record.lineage = name_lineage(name) if " " in name else {taxon[3]: name}
-    record.raw_name = name or deepest_name(record.lineage)
+    record.raw_name = name or deepest_name(record.lineage) or names["species"].strip("0123456789")
     country, _, locality = (values.get("geo_loc_name") or values.get("country", "")).partition(":")
     record.country, record.locality = country.strip() or None, locality.strip() or None
     with suppress(ValueError):
@@ -145,7 +150,7 @@ def _listed(title: str) -> SourceRecord | None:
     """A lineage with semicolons: alone (DADA2), or after an id (MIDORI2) and a taxid (COInr)."""
     head, _, tail = title.replace("###", " ", 1).partition(";")
     words = head.split(None, 1)
-    if "=" in tail or not words and not tail:
+    if "=" in tail or not (words or tail):
         return None
     accession = ""
     if len(words) == 2 and (not words[0].isalpha() or _is_top(words[1])):
@@ -157,7 +162,7 @@ def _listed(title: str) -> SourceRecord | None:
     if accession and head.count(" ") > 1:  # a description, such as `Aus bus COI gene; partial; mitochondrial`
         return None
     record = _with_lineage(accession, f"{head};{tail}")
-    return record if all(name[0].isalpha() or name[0] == "(" for name in record.lineage.values()) else None
+    return record if all(name.lstrip("([")[:1].isalpha() for name in record.lineage.values()) else None
 
 
 def _is_top(name: str) -> bool:
@@ -168,18 +173,14 @@ def _is_top(name: str) -> bool:
 def _plain(first: str, rest: str) -> SourceRecord:
     """`ID Aus bus ...`, `Aus bus ID`, `Aus_bus_ID` or `ID_Aus_bus`."""
     rest = " ".join(rest.split())
-    described = rest.removeprefix("UNVERIFIED: ")
-    if described != rest:
-        return SourceRecord(first, "")
     if not first.isalpha() or not _NAME.match(f"{first} {rest}"):
-        # The whole of the rest is the name in DADA2's species files, whatever it looks like.
         words = tidy_name(rest)
-        if match := _NAME.match(words):
-            return _named(first, words if " x " in words[match.end() :] else match[0])
-        if re.fullmatch(r"[A-Z][a-z]+[0-9]+ [a-z]+[0-9]+|\(.* x .*", words):
+        match = _NAME.match(words)
+        # Hybrid formulas and numbered names do not fit the pattern, but are all that follows the id.
+        if " x " in words[match.end() if match else 0 :] or _WHOLE_NAME.fullmatch(words):
             return _named(first, words)
-        if " " not in words and (evident_rank(words) or re.fullmatch(_GENUS, words)):
-            return _named(first, words)
+        if match:
+            return _named(first, match[0])
     title = f"{first} {rest}".strip()
     if match := _NAME.search(tidy_name(title.replace("|", " "))):
         has_id = len(match[0]) < len(title)
