@@ -125,7 +125,7 @@ class _Case:
             own = self._kin_sentence(self.kin)
         else:
             share = f"{_within(self.kin, self.rivals[0]):,} of the {self._others():,} other specimens"
-            own = f"Only {share} of {self._home_name()} come as close."
+            own = f"As close are only {share} of {self._home_name()}."
         score = 1 / (1 + math.sqrt(_LEAST_ODDS / self.odds))
         return Finding("mislabel", score, f"{self.rival_sentence()} {own}", self.proposal())
 

@@ -28,6 +28,9 @@ def list_suspects(
     identifier: Identifier, progress: Progress, marker: str | None, scheduler: str | None
 ) -> list[Suspect]:
     marker = marker and identifier.reference.marker_name(marker, held=True)
+    identifier = identifier.with_settings(
+        replace(identifier.settings, exclude=(), include=(), membership=False)
+    )
     suspects: list[Suspect] = []
     for number, library in enumerate(identifier.libraries):
         if marker in (None, library.marker):

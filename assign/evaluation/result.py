@@ -1,12 +1,17 @@
 """What a leave-out validation found, as plain data."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 Length = Literal["whole", "fragment"]
 
 CUTOFF = 0.95
+COLUMNS = ("marker", "table", "group", "level", "measure", "value")
+
+
+def share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +30,7 @@ class Accuracy:
     called: float | None  # known cases called rightly
     precision: float | None  # calls that are right
     novel_named: float | None  # novel cases called all the same
+    best_hit_errors_avoided: float | None  # cases that the nearest sequence misnames, with no wrong call
     brier: float
     calibration_error: float
 
@@ -55,6 +61,7 @@ class ErrorRates:
     """The membership test against `depth` specimens of a species."""
 
     depth: int
+    species: int  # a small reference has each drawn several times
     members: int  # true members tested
     type_1_error: float | None  # the share of them rejected
     outsiders: int  # specimens of the nearest other species tested
@@ -75,6 +82,33 @@ class MarkerEvaluation:
     membership: list[ErrorRates] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def sensitivity(self, method: str, specificity: float) -> float | None:
+        """The most that any point of a method's curve gives at this specificity."""
+        points = (
+            point for point in self.curve if point.method == method and point.specificity >= specificity
+        )
+        return max((point.sensitivity for point in points), default=None)
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        """Every figure on a row of its own, under `COLUMNS`, as spreadsheets and data frames want them."""
+        for table, group, level in _TABLES:
+            for item in [self] if table == "reference" else getattr(self, table):
+                figures = {name: getattr(item, name) for name in item.__slots__}
+                keys = self.marker, table, figures.pop(group, None), figures.pop(level, None)
+                for measure, value in figures.items():
+                    if not isinstance(value, str | list):
+                        yield dict(zip(COLUMNS, (*keys, measure, value), strict=True))
+
+
+# Each table, and the fields that tell its rows apart.
+_TABLES = (
+    ("reference", "", ""),
+    ("accuracy", "length", "rank"),
+    ("curve", "method", "cutoff"),
+    ("reliability", "", "low"),
+    ("membership", "", "depth"),
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
@@ -85,4 +119,7 @@ class Evaluation:
     markers: list[MarkerEvaluation]
 
     def summary(self) -> list[str]:
-        return []
+        """Lines for a person."""
+        from assign.evaluation.summary import describe
+
+        return describe(self)
