@@ -21,6 +21,9 @@ OUTCOME_LABELS = {"rejected": "rejected", "not_rejected": "not rejected", "untes
 # The notices that must stand beside every test result.
 DEPTH_CODES = ("too_few", "low_power", "narrow_sampling")
 
+# Notices that say what was done to a read, and cast no doubt on its answer.
+REMARK_CODES = ("primers_trimmed", "read")
+
 SIMULATED = "Simulated reference: its names and sequences are invented."
 
 _NAMES_IN_A_SENTENCE = 3
@@ -49,7 +52,13 @@ def depth_warnings(warnings: list[Notice]) -> list[Notice]:
 
 
 def other_warnings(warnings: list[Notice]) -> list[Notice]:
-    return [warning for warning in warnings if warning.code not in DEPTH_CODES]
+    """Those that neither `depth_warnings` nor `summarise` gives."""
+    return [warning for warning in warnings if warning.code not in (*DEPTH_CODES, "unusable")]
+
+
+def cautions(warnings: list[Notice]) -> list[Notice]:
+    """The warnings that make an answer doubtful."""
+    return [warning for warning in other_warnings(warnings) if warning.code not in REMARK_CODES]
 
 
 def summarise(result: Identification) -> Summary:
@@ -90,13 +99,14 @@ def summarise(result: Identification) -> Summary:
                 "Check that the read is the marker you meant, then try a wider reference.",
             )
         case "contaminant":
-            source = f"{taxon}, a known contaminant" if taxon else "the contaminant panel"
+            source = f"{result.contaminant[1]} in " if result.contaminant else ""
             return Summary(
-                f"The read matches {source}, so it says nothing about the specimen.",
+                f"The read matches {source}the contaminant panel, so it says nothing about the specimen.",
                 "Check the plate's blanks, then extract and sequence it again.",
             )
         case "unusable":
-            return Summary("This read cannot be used.", "Sequence the specimen again.")
+            why = next((f": {each.message}" for each in result.warnings if each.code == "unusable"), "")
+            return Summary(f"This read cannot be used{why.rstrip('.')}.", "Sequence the specimen again.")
 
 
 def membership_sentence(test: Membership) -> str:
@@ -122,7 +132,7 @@ def power_sentence(test: Membership) -> str | None:
 
 
 def _before_accepting(result: Identification) -> str:
-    if other_warnings(result.warnings):
+    if cautions(result.warnings):
         return "Read the warnings before accepting."
     if depth_warnings(result.warnings):
         return "Accept it if no unlisted look-alike is likely: the reference samples this species thinly."

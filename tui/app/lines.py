@@ -1,0 +1,105 @@
+"""Styled lines: all that the app's pages and tables draw.
+
+Text and style travel apart, so a user's text is never parsed as markup.
+"""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+Span = tuple[str, str]  # text, and a style in Textual's notation
+Line = list[Span]
+Drawing = Callable[[int], list[Line]]  # lines for a given width
+
+PLAIN = ""
+BOLD = "bold"
+DIM = "$foreground 58%"
+FAINT = "$foreground 25%"
+GOOD = "$text-success"
+WARN = "$text-warning"
+BAD = "$text-error"
+ACCENT = "$text-primary"
+KEY = "bold $text-accent"
+
+BLANK: Line = []
+
+
+def length(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def fit(line: Line, width: int, *, right: bool = False) -> Line:
+    """Pad to `width`, or cut with an ellipsis."""
+    spare = width - length(line)
+    if spare >= 0:
+        return [(" " * spare, PLAIN), *line] if right else [*line, (" " * spare, PLAIN)]
+    kept: Line = []
+    for text, style in line:
+        if cell_len(text) >= width:
+            return [*kept, (set_cell_size(text, width - 1) + "…", style)] if width > 0 else kept
+        kept.append((text, style))
+        width -= cell_len(text)
+    return kept
+
+
+def wrap(text: str, width: int, style: str = PLAIN, label: Span = ("", PLAIN)) -> list[Line]:
+    """A paragraph that hangs from its label."""
+    indent = cell_len(label[0])
+    parts = textwrap.wrap(text, max(width - indent, 8), break_on_hyphens=False) or [""]
+    return [[(" " * indent, PLAIN) if n else label, (part, style)] for n, part in enumerate(parts)]
+
+
+def paragraphs(*texts: str, style: str = PLAIN) -> Drawing:
+    return lambda width: [line for text in texts for line in wrap(text, width, style)]
+
+
+def verbatim(texts: Sequence[str]) -> Drawing:
+    """Lines that keep their own spacing, and wrap only if they must."""
+
+    def draw(width: int) -> list[Line]:
+        return [
+            line
+            for text in texts
+            for line in ([[(text, PLAIN)]] if cell_len(text) <= width else wrap(text, width))
+        ]
+
+    return draw
+
+
+def heading(text: str, width: int) -> Line:
+    return [(text, f"bold {ACCENT}"), (" " + "─" * (width - cell_len(text) - 1), FAINT)]
+
+
+def facts(pairs: Sequence[tuple[str, str]], width: int, label_style: str = DIM) -> list[Line]:
+    """Labels on the left, with their values lined up beside them."""
+    indent = max((cell_len(label) for label, _ in pairs), default=0) + 2
+    return [
+        line
+        for label, value in pairs
+        for line in wrap(value, width, label=(label.ljust(indent), label_style))
+    ]
+
+
+def boxed(title: str, texts: Iterable[str], width: int, style: str) -> list[Line]:
+    """Paragraphs in a heavy frame, which stands out without colour too."""
+    top = f"┏━ {title} "
+    body = [line for text in texts for line in wrap(text, width - 4)]
+    return [
+        [(top + "━" * (width - cell_len(top) - 1) + "┓", f"bold {style}")],
+        *([("┃ ", style), *fit(line, width - 4), (" ┃", style)] for line in body),
+        [("┗" + "━" * (width - 2) + "┛", style)],
+    ]
+
+
+def bar(share: float, width: int, style: str) -> Line:
+    filled = round(min(max(share, 0), 1) * width)
+    return [("━" * filled, style), ("·" * (width - filled), FAINT)]
+
+
+def tab_bar(labels: dict[str, str], chosen: str, action: str) -> Line:
+    """A row of tabs. A click on one runs `action` with its name."""
+    return [
+        (f" {label} ", f"bold reverse {ACCENT}" if name == chosen else f"{DIM} @click={action}('{name}')")
+        for name, label in labels.items()
+    ]

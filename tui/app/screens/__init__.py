@@ -1,0 +1,1 @@
+"""The six screens, and the dialogs that belong to one of them."""

@@ -1,0 +1,229 @@
+"""Curate: the audit's queue of suspect records, and the log of decisions."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+
+from assign.settings import Settings
+from refdb import curation
+from refdb.curation import Decision
+from refdb.store.keys import specimen_key
+from tui.app.jobs import Job
+from tui.app.lines import (
+    BLANK,
+    BOLD,
+    DIM,
+    GOOD,
+    PLAIN,
+    WARN,
+    Line,
+    facts,
+    paragraphs,
+    tab_bar,
+    verbatim,
+    wrap,
+)
+from tui.app.screens import deciding
+from tui.app.screens.base import MainScreen, key
+from tui.app.widgets.dialogs import Reading
+from tui.app.widgets.line_view import Bar, Page
+from tui.app.widgets.table import Column, Table
+from tui.app.workspace import REFERENCE_LANE
+from tui.wording import counted
+
+if TYPE_CHECKING:
+    from assign.audit import Suspect
+
+_VIEWS = {"queue": "Audit queue", "log": "Decisions"}
+_NOT_AUDITED = (
+    "Press a to audit the reference for mislabels, shared barcodes, outliers, pseudogenes and contaminants."
+)
+_LOG_COLUMNS: list[Column[Decision]] = [
+    Column("Date", 10, lambda decision: decision.date[:10], lambda decision: decision.id),
+    Column("Record", 12, lambda decision: decision.accession, lambda decision: decision.accession, grow=1),
+    Column("Decision", 24, deciding.decision_text, deciding.decision_text, grow=3),
+    Column(
+        "State",
+        10,
+        lambda decision: [(decision.state.partition(" 2")[0], GOOD if decision.state == "in force" else DIM)],
+    ),
+]
+
+
+class Curate(MainScreen):
+    HELP = (
+        "The audit lists suspect records, worst first. Exclude, relabel or keep each one. Every decision "
+        "has a reason and a date, can be undone, and outlives later syncs. Validate, then release from "
+        "Sync."
+    )
+    AUTO_FOCUS = "#queue"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("a", "audit", "Audit", "Look for suspect records"),
+        key("x", "decide('exclude')", "Exclude", "Exclude this record"),
+        key("l", "decide('relabel')", "Relabel", "Give this record another name"),
+        key("c", "decide('restore')", "Keep", "Keep this record as it is"),
+        key("u", "undo", "Undo", "Undo the decision on this row, or else the latest"),
+        key("d,left,right", "turn", "Decisions", "Switch between the queue and the log of decisions"),
+        key("v", "validate", "Validate", "Measure the reference's accuracy by leaving records out"),
+    ]
+
+    _view = "queue"
+    _audited: tuple[Path, str] | None = None  # the reference and its fingerprint at the time
+
+    def body(self) -> ComposeResult:
+        columns: list[Column[Suspect]] = [
+            Column("Record", 12, lambda row: row.accession, lambda row: row.accession, grow=1),
+            Column("Filed as", 20, lambda row: [(row.name, "italic")], lambda row: row.name, grow=3),
+            Column("Finding", 16, lambda row: row.kind.replace("_", " "), lambda row: row.kind),
+            Column("Score", 5, lambda row: f"{row.score:.2f}", lambda row: row.score, right=True),
+            Column("Decision", 12, self._decision_cell),
+        ]
+        self.queue = Table(columns, empty=_NOT_AUDITED, id="queue")
+        self.decisions = Table(_LOG_COLUMNS, empty="No decision has been made yet.", id="log")
+        self.decisions.set_class(True, "-hidden")
+        self.page = Page(id="detail")
+        self._in_force: dict[tuple[str, str], Decision] = {}
+        yield Bar(lambda _: tab_bar(_VIEWS, self._view, "screen.view"), id="tabs")
+        with Container(id="panes"):
+            yield self.queue
+            yield self.decisions
+            yield self.page
+
+    def refresh_content(self) -> None:
+        workspace = self.conspec.workspace
+        if self._audited and self._audited[0] != workspace.path:
+            self._audited, self.queue.empty = None, _NOT_AUDITED
+            self.queue.set_rows([])
+
+        def show(log: list[Decision]) -> None:
+            self._in_force = {(each.marker, each.accession): each for each in log if each.state == "in force"}
+            self.decisions.set_rows(log[::-1])
+            self.queue.refresh()
+            self.on_table_highlighted()
+
+        if self.reference_changed():
+            reference = workspace.reference
+            self.conspec.jobs.start(
+                "log", lambda _: curation.log(reference) if reference else [], show, replace=True
+            )
+
+    def summary(self) -> Line:
+        line = [(f"{counted(len(self._in_force), 'decision')} in force", PLAIN)]
+        if self._audited:
+            line.insert(0, (f"{counted(len(self.queue.rows), 'suspect')} · ", BOLD))
+            if self._audited[1] != self.conspec.workspace.fingerprint:
+                line.append((" · changed since the audit: a repeats it", DIM))
+        return line
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "decide" or (self._view == "queue" and bool(self.queue.rows))
+
+    def on_table_highlighted(self) -> None:
+        self.refresh_bindings()
+        if self._view == "log" and (decision := self.decisions.current):
+            self.page.show(partial(_about_decision, decision))
+        elif self._view == "queue" and (suspect := self.queue.current):
+            self.page.show(partial(_about_suspect, suspect, self._decision_on(suspect)))
+        else:
+            self.page.show(paragraphs())
+
+    def action_view(self, view: str) -> None:
+        self._view = view
+        self.queue.set_class(view != "queue", "-hidden")
+        self.decisions.set_class(view != "log", "-hidden")
+        (self.queue if view == "queue" else self.decisions).focus()
+        self.query_one("#tabs").refresh()
+        self.on_table_highlighted()
+
+    def action_turn(self) -> None:
+        self.action_view("log" if self._view == "queue" else "queue")
+
+    def action_audit(self) -> None:
+        workspace = self.conspec.workspace
+
+        def work(job: Job) -> "list[Suspect]":
+            from assign.audit import audit
+
+            return audit(
+                workspace.identifier(job.progress, Settings(membership=False)), progress=job.progress
+            )
+
+        def done(suspects: "list[Suspect]") -> None:
+            self._audited = (workspace.path, workspace.fingerprint)
+            self.queue.empty = "The audit found no suspect record."
+            self.queue.set_rows(suspects, keep_place=False)
+            self.action_view("queue")
+
+        self.conspec.jobs.start(REFERENCE_LANE, work, done, title="Auditing")
+
+    def action_decide(self, action: str) -> None:
+        if suspect := self.queue.current:
+            reason = f"Audit: {suspect.kind.replace('_', ' ')}"
+            subject = deciding.Subject(
+                suspect.record_id,
+                suspect.accession,
+                suspect.name,
+                reason,
+                suspect.proposed or "",
+                suspect.proposed_id,
+            )
+            deciding.ASK[action](self, subject)
+
+    def action_undo(self) -> None:
+        suspect = self.queue.current
+        decision = self.decisions.current if self._view == "log" else suspect and self._decision_on(suspect)
+        deciding.undo(self, decision.id if decision else None)
+
+    def action_validate(self) -> None:
+        workspace = self.conspec.workspace
+
+        def work(job: Job) -> list[str]:
+            from assign.evaluation import evaluate
+
+            return evaluate(workspace.identifier(job.progress), progress=job.progress).summary()
+
+        def done(lines: list[str]) -> None:
+            self.app.push_screen(Reading("Validation", verbatim(lines)))
+
+        self.conspec.jobs.start(REFERENCE_LANE, work, done, title="Validating")
+
+    def _decision_on(self, suspect: "Suspect") -> Decision | None:
+        return self._in_force.get((suspect.marker, specimen_key(suspect.accession)))
+
+    def _decision_cell(self, suspect: "Suspect") -> Line:
+        decision = self._decision_on(suspect)
+        return [(f"✓ {deciding.DONE[decision.action]}", GOOD)] if decision else []
+
+
+def _about_suspect(suspect: "Suspect", decision: Decision | None, width: int) -> list[Line]:
+    label = (f" {suspect.kind.replace('_', ' ').upper()} ", f"bold reverse {WARN}")
+    pairs = [("Filed as", suspect.name), ("Evidence", suspect.evidence)]
+    if suspect.proposed:
+        pairs.append(("Proposed", suspect.proposed))
+    if decision:
+        pairs.append(
+            ("Decision", f"{deciding.decision_text(decision)} on {decision.date[:10]}: {decision.reason}")
+        )
+    return [
+        [label, (f" {suspect.accession}", BOLD), (f"  {suspect.marker}", DIM)],
+        BLANK,
+        *facts(pairs, width),
+    ]
+
+
+def _about_decision(decision: Decision, width: int) -> list[Line]:
+    pairs = [
+        ("Reason", decision.reason),
+        ("Marker", decision.marker),
+        ("Date", decision.date),
+        ("State", decision.state),
+    ]
+    return [
+        *wrap(f"{decision.accession}: {deciding.decision_text(decision)}", width, BOLD),
+        BLANK,
+        *facts(pairs, width),
+    ]

@@ -1,0 +1,169 @@
+"""Small dialogs: a form, a list to choose from, a question and a page to read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Label
+
+from tui.app.jobs import explain
+from tui.app.lines import Drawing
+from tui.app.widgets.bars import key_hints
+from tui.app.widgets.line_view import Bar, Page
+from tui.app.widgets.table import Column, Table
+from tui.text import printable
+
+Result = TypeVar("Result")
+
+
+def literal(text: str) -> Content:
+    """Text for one of Textual's own widgets, which would read a plain string as markup."""
+    return Content(printable(text))
+
+
+class Dialog(ModalScreen[Result], Generic[Result]):
+    """Closes with None on escape."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", show=False)]
+    KEYS: ClassVar[Sequence[tuple[str, str]]] = (("enter", "OK"), ("esc", "Cancel"))
+
+    def __init__(self, title: str, about: str = "") -> None:
+        super().__init__()
+        self._heading, self._about = title, about
+
+    def body(self) -> ComposeResult:
+        yield from ()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as frame:
+            frame.border_title = literal(self._heading)
+            if self._about:
+                yield Label(literal(self._about), classes="about")
+            yield from self.body()
+            yield Label(classes="problem")
+            yield Bar(lambda _: key_hints(self.KEYS), id="hints")
+
+    def complain(self, problem: str) -> None:
+        label = self.query_one(".problem", Label)
+        label.update(literal(f"! {problem}"))
+        label.display = bool(problem)
+
+    def finish(self, result: Result | None) -> None:
+        """Keys typed ahead may ask twice."""
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_close(self) -> None:
+        self.finish(None)
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    value: str = ""
+    hint: str = ""
+    required: bool = True
+    secret: bool = False
+
+
+class Form(Dialog[bool]):
+    """Calls `submit` with the fields' values. If that raises, the form stays open and says why."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "app.focus_next", show=False),
+        Binding("up", "app.focus_previous", show=False),
+    ]
+    KEYS = (("enter", "Next, then OK"), ("↑↓", "Field"), ("esc", "Cancel"))
+
+    def __init__(
+        self, title: str, fields: Sequence[Field], submit: Callable[..., object], about: str = ""
+    ) -> None:
+        super().__init__(title, about)
+        self._fields, self._submit = fields, submit
+
+    def body(self) -> ComposeResult:
+        for field in self._fields:
+            with Horizontal(classes="field"):
+                yield Label(literal(field.label))
+                yield Input(printable(field.value), field.hint, password=field.secret, compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        inputs = list(self.query(Input))
+        if event.input is not inputs[-1]:
+            self.focus_next()
+            return
+        for field, entry in zip(self._fields, inputs, strict=True):
+            if field.required and not entry.value.strip():
+                entry.focus()
+                return self.complain(f"{field.label} is needed.")
+        if self.is_active:
+            self._finish_with([entry.value.strip() for entry in inputs])
+
+    def _finish_with(self, values: list[str]) -> None:
+        try:
+            follow_up = self._submit(*values)
+        except Exception as error:
+            return self.complain(explain(error))
+        self.finish(True)
+        if isinstance(follow_up, Dialog):
+            self.app.push_screen(follow_up)
+
+
+class Choice(Dialog[bool], Generic[Result]):
+    KEYS = (("↑↓", "Move"), ("enter", "Choose"), ("esc", "Cancel"))
+
+    def __init__(
+        self,
+        title: str,
+        columns: Sequence[Column[Result]],
+        rows: Sequence[Result],
+        choose: Callable[[Result], object],
+        about: str = "",
+    ) -> None:
+        super().__init__(title, about)
+        self._table, self._rows, self._choose = Table(columns), rows, choose
+
+    def body(self) -> ComposeResult:
+        yield self._table
+
+    def on_mount(self) -> None:
+        self._table.set_rows(self._rows)
+
+    def on_table_selected(self) -> None:
+        if self.is_active and (row := self._table.current) is not None:
+            self.finish(True)
+            self._choose(row)
+
+
+class Question(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "agree", show=False),
+        Binding("n", "close", show=False),
+    ]
+    KEYS = (("y", "Yes"), ("n", "No"))
+
+    def __init__(self, title: str, question: str, agreed: Callable[[], object]) -> None:
+        super().__init__(title, question)
+        self._agreed = agreed
+
+    def action_agree(self) -> None:
+        if self.is_active:
+            self.finish(True)
+            self._agreed()
+
+
+class Reading(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark", "close", show=False)]
+    KEYS = (("↑↓", "Scroll"), ("esc", "Close"))
+
+    def __init__(self, title: str, drawing: Drawing) -> None:
+        super().__init__(title)
+        self._drawing = drawing
+
+    def body(self) -> ComposeResult:
+        yield Page(self._drawing)
