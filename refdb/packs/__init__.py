@@ -1,0 +1,1 @@
+"""Releases of a reference: packs, updates between them, and taking them in."""
