@@ -38,7 +38,7 @@ class Specimen(_Body):
 
 
 class Claim(Specimen):
-    species: _Name | None = Field(None, description="Overrides the request's `species`")
+    species: _Name | None = Field(default=None, description="Overrides the request's `species`")
 
 
 class MembershipSettings(_Body):
@@ -46,9 +46,9 @@ class MembershipSettings(_Body):
 
     model: Literal["hky", "jc"] = _DEFAULTS.model
     prior: Literal["flat", "learned"] = _DEFAULTS.prior
-    bootstrap: int = Field(_DEFAULTS.bootstrap, ge=0, le=limits.BOOTSTRAP)
-    alpha: float = Field(_DEFAULTS.alpha, gt=0, lt=1)
-    seed: int = Field(_DEFAULTS.seed, ge=0, le=2**32 - 1)
+    bootstrap: int = Field(default=_DEFAULTS.bootstrap, ge=0, le=limits.BOOTSTRAP)
+    alpha: float = Field(default=_DEFAULTS.alpha, gt=0, lt=1)
+    seed: int = Field(default=_DEFAULTS.seed, ge=0, le=2**32 - 1)
 
 
 class IdentifySettings(MembershipSettings):

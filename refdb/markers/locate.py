@@ -97,7 +97,12 @@ def _align(
     background: Scores,
     reached: Integers,
 ) -> None:
-    """`found` holds position, column, length and predecessor; `worth` a block's score and its chain's."""
+    """Find each sequence's blocks from left to right, chain them, and write out the best chain.
+
+    `found` holds a block's position, column, length and predecessor, and `worth` its score and its chain's.
+    `reached` is how far each diagonal has been extended. `history` is the last bases, two bits each, from
+    which `word` takes those at `SEED_OFFSETS`.
+    """
     for number in range(len(bounds) - 1):
         first, size = bounds[number], bounds[number + 1] - bounds[number]
         strong = 0
@@ -113,20 +118,19 @@ def _align(
         total = history = 0
         best, position = -1, 0
         while position < size and total < len(found):
-            history = history << 2 | _TWO_BITS >> 2 * np.int64(codes[first + position]) & 3
+            history = history << 2 | _TWO_BITS >> 2 * codes[first + position] & 3
             position += 1
             start = position - SEED_SPAN
             word = history >> 6 & 0xF000 | history >> 4 & 0xF00 | history >> 2 & 0xF0 | history & 0xF
-            column = np.int64(seeds[word])
-            if column < 0 or start < reached[(start - column) & 1023] or start < 0:
+            diagonal = start - seeds[word]
+            if seeds[word] < 0 or start < reached[diagonal & 1023] or start < 0:
                 continue
+            column = start - diagonal
             room = min(size - start, len(scores) - column)
-            ahead, gain = _extend(codes, first + start, scores, column, background, room, np.int64(1))
+            ahead, gain = _extend(codes, first + start, scores, column, background, room, 1)
             room = min(start, column)
-            behind, more = _extend(
-                codes, first + start - 1, scores, column - 1, background, room, np.int64(-1)
-            )
-            reached[(start - column) & 1023] = start + ahead
+            behind, more = _extend(codes, first + start - 1, scores, column - 1, background, room, -1)
+            reached[diagonal & 1023] = start + ahead
             if gain + more < _WEAKEST_BLOCK:
                 continue
             found[total, 0], found[total, 1] = start - behind, column - behind

@@ -93,7 +93,7 @@ def _match_ends(codes: Codes, bounds: Integers, patterns: Integers, matches: Int
         for end in range(2):
             a = c = g = t = unknown = best = 0
             for cut in range(1, min(_REACH, last - first + 1) + 1):
-                code = np.int64(codes[last - cut + 1 if end else first + cut - 1])
+                code = codes[last - cut + 1 if end else first + cut - 1] & ANY_BASE
                 unknown = unknown << 1 | (code + 1) >> 4
                 code = 0 if code == ANY_BASE else code
                 if end:

@@ -60,22 +60,22 @@ def demo_queries() -> list[Query]:
     return simulate_demo().queries
 
 
-def build_demo(folder: Path, progress: Progress | None = None) -> tuple[Path, Path]:
-    """Write the reference and the specimens, and return their paths. An earlier demo keeps its changes."""
+def build_demo(folder: Path, progress: Progress | None = None, path: Path | None = None) -> tuple[Path, Path]:
+    """Write the reference, to `path` if given, and the specimens. An earlier demo keeps its changes."""
     from refdb.ingest import import_records
     from refdb.reference import Reference
 
     demo = simulate_demo()
     folder.mkdir(parents=True, exist_ok=True)
-    path, specimens = folder / REFERENCE_FILE, folder / SPECIMENS_FILE
+    path, specimens = path or folder / REFERENCE_FILE, folder / SPECIMENS_FILE
     with Reference.open(path, writable=True, create=True) as reference:
         if reference.markers() and not reference.simulated:
             raise InputError(f"{path}: holds a real reference, so the demo will not write to it")
         with reference.transaction():
             for marker in (COI.name, TRNL.name):
                 records = [record for record in demo.records if record.marker == marker]
-                import_records(reference, records, marker, progress=progress)
-            import_records(reference, demo.contaminants, COI.name, contaminants=True)
+                import_records(reference, records, marker, replace=True, progress=progress)
+            import_records(reference, demo.contaminants, COI.name, contaminants=True, replace=True)
     with replacing(specimens) as draft:
         draft.write_text("".join(f">{query.id}\n{query.sequence}\n" for query in demo.queries), "ascii")
     return path, specimens
@@ -110,17 +110,19 @@ def _add_depth_levels(demo: Demo, world: World) -> None:
 
 
 def _add_doubtful(demo: Demo, world: World) -> None:
-    mutate = world.evolution.mutate
-
     species = world.next_species(new="genus")
-    demo.add_species(world, species, 3, theta=1)
-    demo.add_species(world, world.congener(species, 0.05), 4)
-    demo.add_query("a_little_apart", mutate(species.ancestor, _PROBABLE))
+    demo.add_species(world, species, 2, theta=1)
+    demo.add_species(world, world.congener(species, 0.07), 4)
+    demo.add_query("a_little_apart", world.evolution.mutate(species.ancestor, 5))
 
-    # So many specimens, so alike, that the test rejects a query which no other species comes near.
-    species = world.next_species(new="family")
-    demo.add_species(world, species, 40, theta=0.05)
-    demo.add_query("outside_a_uniform_species", mutate(species.ancestor, _CONFLICT))
+    # Identical specimens, no near relative: as a query drifts, the test rejects before the probability falls.
+    species = world.next_species(new="genus")
+    demo.add_species(world, species, 4, theta=0)
+    demo.add_species(world, world.congener(species, 0.1), 4)
+    drifted, changes = species.ancestor, 0
+    for distance in (1, 2, 3, 8):
+        drifted, changes = world.evolution.mutate(drifted, distance - changes), distance
+        demo.add_query(f"off_by_{distance}", drifted)
 
     species = world.next_species(new="genus")
     for twin in (species, world.congener(species, 0)):
@@ -132,9 +134,6 @@ def _add_doubtful(demo: Demo, world: World) -> None:
         demo.add_species(world, world.congener(species, 0.025), depth)
     for number, record in enumerate(world.specimens(world.congener(species, 0.025), 3, theta=1), 1):
         demo.add_query(f"unlisted_species_{number}", record.sequence)
-
-
-_PROBABLE, _CONFLICT = 9, 4
 
 
 def _add_plants(demo: Demo, world: World) -> None:

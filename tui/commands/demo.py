@@ -6,11 +6,14 @@ import click
 from tui import options
 
 
-@click.command("demo")
+@click.command("demo", short_help="Try conspec on a simulated reference.")
 @click.option(
     "--write", "folder", type=options.FILE, help="Write the files to this folder; do not open the app."
 )
-def command(folder: Path | None) -> None:
+@click.option(
+    "--db", type=options.FILE, help="Put the simulated reference in this file. A real one is refused."
+)
+def command(folder: Path | None, db: Path | None) -> None:
     """Try conspec on a simulated reference with invented names.
 
     The specimens show each verdict and each depth level. The files are kept in a folder of their own,
@@ -28,7 +31,7 @@ def command(folder: Path | None) -> None:
     from tui.progress import progress_bar
 
     with progress_bar() as progress:
-        path, specimens = build_demo(folder or options.default_reference().parent / "demo", progress)
+        path, specimens = build_demo(folder or options.default_reference().parent / "demo", progress, db)
         with Reference.open(path, writable=True) as reference:
             prepare(reference, progress=progress)
     log = logging.getLogger("conspec")
