@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from assign.audit.judge import Judge
+from assign.audit.judge import judge, judge_held
 from assign.audit.neighbours import NO_ENTRY, Neighbourhood, doubtful_neighbourhoods
 from assign.audit.records import counted_records, disputes
 from assign.audit.survey import Batch, own_faults, survey_batch
 from assign.audit.suspect import Finding, Suspect
+from assign.audit.weighing import Weighing, weigh_all
 from assign.cluster import map_work
 from assign.identify import Identifier
 from assign.library import Library
+from assign.settings import Settings
 from refdb.parallel import batches
 from refdb.progress import Progress
 from refdb.search.pool import encode_pool
@@ -21,23 +23,21 @@ from refdb.store.records import iter_records
 
 _BATCH = 512
 _SHARERS_LISTED = 3  # beyond this many records of a shared haplotype, one stands for all
-_HELD_SCORE, _HELD_AND_NAMED_SCORE, _DISPUTED_SCORE = 0.9, 0.9995, 0.6
+_DISPUTED_SCORE = 0.6
 
 
 def list_suspects(
     identifier: Identifier, progress: Progress, marker: str | None, scheduler: str | None
 ) -> list[Suspect]:
     marker = marker and identifier.reference.marker_name(marker, held=True)
-    identifier = identifier.with_settings(
-        replace(identifier.settings, exclude=(), include=(), membership=False)
-    )
+    identifier = identifier.with_settings(Settings(membership=False))
     suspects: list[Suspect] = []
     for number, library in enumerate(identifier.libraries):
         if marker in (None, library.marker):
-            judge = Judge(library)
-            findings = _find(identifier, number, judge, progress, scheduler)
+            doubt: dict[int, float] = {}
+            findings = _find(identifier, number, doubt, progress, scheduler)
             suspects += _counted(identifier, library, findings)
-            suspects += _held(identifier, library, judge)
+            suspects += _held(identifier, library, doubt)
             suspects += _disputed(identifier, library.marker)
     suspects.sort(key=lambda suspect: (-suspect.score, suspect.marker, suspect.name, suspect.accession))
     listed: dict[int, Suspect] = {}
@@ -49,9 +49,9 @@ def list_suspects(
 
 
 def _find(
-    identifier: Identifier, number: int, judge: Judge, progress: Progress, scheduler: str | None
+    identifier: Identifier, number: int, doubt: dict[int, float], progress: Progress, scheduler: str | None
 ) -> dict[int, list[Finding]]:
-    """The findings on each entry of a library."""
+    """The findings on each entry of a library. Fills `doubt`, as `weigh_all` does."""
     library = identifier.libraries[number]
     entries = range(len(library.index.specimens))
     work = [Batch(number, entries[start : start + _BATCH]) for start in entries[::_BATCH]]
@@ -63,11 +63,10 @@ def _find(
             doubtful += survey.neighbourhoods.values()
             progress(f"Auditing {library.marker} sequences", batch.entries.stop, len(entries))
     # A contaminant is no witness, and its likeness to other contaminants is no news.
-    contaminants = {entry for entry, faults in findings.items() if faults[0].kind == "contaminant"}
-    judge.doubt = dict.fromkeys(contaminants, 1.0)
-    doubtful = [each for each in doubtful if each.entry not in contaminants]
-    for entry, finding in judge.findings(doubtful, progress).items():
-        findings.setdefault(entry, []).append(finding)
+    doubt |= {entry: 1.0 for entry, faults in findings.items() if faults[0].kind == "contaminant"}
+    for case in weigh_all(library, [each for each in doubtful if each.entry not in doubt], doubt, progress):
+        if finding := judge(case):
+            findings.setdefault(case.entry, []).append(finding)
     return findings
 
 
@@ -90,7 +89,7 @@ def _counted(
                     yield _suspect(library, record.record_id, record.accession, label, finding)
 
 
-def _held(identifier: Identifier, library: Library, judge: Judge) -> Iterator[Suspect]:
+def _held(identifier: Identifier, library: Library, doubt: dict[int, float]) -> Iterator[Suspect]:
     held = list(iter_records(identifier.reference, marker=library.marker, status="held", contaminant=False))
     numbers = {taxon_id: number for number, taxon_id in enumerate(library.taxon_ids)}
     for records in batches((record for record in held if record.taxon_id in numbers), _BATCH):
@@ -100,11 +99,10 @@ def _held(identifier: Identifier, library: Library, judge: Judge) -> Iterator[Su
         neighbourhoods = doubtful_neighbourhoods(library, pool, labels, np.full(len(records), NO_ENTRY))
         for place, record in enumerate(records):
             findings = faults.get(place, [])
-            contaminant = any(finding.kind == "contaminant" for finding in findings)
-            likeness, proposed = ("", None) if contaminant else judge.nearest_name(neighbourhoods[place])
-            score = 0.0 if contaminant else _HELD_SCORE if proposed is None else _HELD_AND_NAMED_SCORE
-            evidence = f"Held back, and not counted: it {record.note}. {likeness}".rstrip()
-            for finding in (*findings, Finding("held", score, evidence, proposed)):
+            verdict = judge_held(Weighing(library, neighbourhoods[place], doubt), record.note or "")
+            if findings and findings[0].kind == "contaminant":
+                verdict = verdict._replace(score=0.0)  # so that it is listed as the contaminant that it is
+            for finding in (*findings, verdict):
                 yield _suspect(library, record.id, record.accession, numbers[record.taxon_id], finding)
 
 
@@ -112,7 +110,7 @@ def _disputed(identifier: Identifier, marker: str) -> Iterator[Suspect]:
     reference = identifier.reference
     for dispute in disputes(reference, marker):
         ours, theirs = reference.taxon(dispute.taxon_id), reference.taxon(dispute.other_taxon_id)
-        evidence = f"The same specimen is {theirs.name} in the record {dispute.other_accession}, which is not counted."
+        evidence = f"{dispute.other_accession} is the same specimen, but names it {theirs.name}."
         yield Suspect(
             *(dispute.record_id, dispute.accession, marker, ours.name),
             *("disputed", _DISPUTED_SCORE, evidence, theirs.name, theirs.id),

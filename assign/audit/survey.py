@@ -1,5 +1,6 @@
 """The audit's batch of work: look at each sequence of a range, on a local thread or on a cluster's worker."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,11 @@ def own_faults(
 ) -> dict[int, list[Finding]]:
     """What is wrong with sequences whatever their neighbours are, by place in the pool."""
     faults: dict[int, list[Finding]] = {}
-    if panel := identifier._panels.get(library.marker):
+    if panel := identifier.panels.get(library.marker):
         faults = {place: [finding] for place, finding in _contaminants(library, panel, pool, labels).items()}
     if library.coding:
         text, bounds = decode(pool.codes), pool.starts.tolist()
-        sequences = [text[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+        sequences = [text[start:end] for start, end in pairwise(bounds)]
         codes = {label: library.genetic_code(label) for label in set(labels.tolist())}
         for place, fault in enumerate(reading_faults(sequences, [codes[label] for label in labels.tolist()])):
             if fault:
