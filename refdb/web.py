@@ -140,15 +140,19 @@ class Service:
             self._heartbeat()
 
     def _announce_wait(self, state: tenacity.RetryCallState) -> None:
-        cause = self._without_secret(_cause(state.outcome and state.outcome.exception()))
+        cause = self._without_secret(_cause(_failure(state)))
         message = "%s: %s. Trying again in %.0f s."
         logging.getLogger("conspec").info(message, self.name, cause.rstrip("."), state.upcoming_sleep)
 
 
 def _back_off(state: tenacity.RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "wait", 0.0)
+    asked = getattr(_failure(state), "wait", 0.0)
     own = tenacity.wait_exponential(FIRST_WAIT) + tenacity.wait_random(0, FIRST_WAIT / 4)
     return min(max(asked, own(state)), LONGEST_WAIT)
+
+
+def _failure(state: tenacity.RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
 
 
 def _cause(error: BaseException | None) -> str:

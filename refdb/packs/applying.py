@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from refdb.packs.entries import RECORD_COLUMNS, Entry, TaxonPath, set_apart
@@ -16,11 +16,15 @@ _WRITTEN = ("haplotype_id", "taxon_id", *RECORD_COLUMNS)
 def apply_entries(sql: sqlite3.Connection, changes: Iterable[Entry], progress: Progress) -> Counter[str]:
     """Within a transaction. Counts the records added, changed and removed, and the decisions."""
     writer = _Writer(sql)
+    write: dict[str, Callable[..., None]] = {
+        "taxon": writer.taxon,
+        "record": writer.record,
+        "decision": writer.decision,
+    }
     for done, (key, value) in enumerate(changes):
         if done % 1000 == 0:
             progress("Writing records", done, None)
-        kind, *names = key
-        {"taxon": writer.taxon, "record": writer.record, "decision": writer.decision}[kind](value, *names)
+        write[key[0]](value, *key[1:])
     return writer.counts
 
 

@@ -28,7 +28,7 @@ Prepare = Callable[[Reference], None]
 
 _CREDITS = {
     "ncbi": "GenBank, of the US National Center for Biotechnology Information, and its submitters",
-    "bold": "The Barcode of Life Data System (boldsystems.org) and its contributors, under BOLD's terms of use",
+    "bold": "The Barcode of Life Data System (boldsystems.org) and its contributors, on BOLD's terms",
     "simulated": "Simulated by conspec: these names and sequences are invented",
 }
 _WHOLE = Cut()

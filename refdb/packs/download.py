@@ -45,6 +45,7 @@ class _Download:
         # The address's hash and the server's name for this version of the file.
         self._label = reference.with_name(f"{reference.name}.download.version")
         self._token = token
+        self._wants_token = False  # a host that serves packs to all is not shown the station's token
         self._progress = progress
         self._done = self._furthest = 0
         self._total: int | None = None
@@ -62,7 +63,7 @@ class _Download:
         saved_address, _, version = self._saved_label().partition(" ")
         self._done = self.part.stat().st_size if saved_address == address and version else 0
         headers = {"Accept-Encoding": "identity"}
-        if self._token:
+        if self._wants_token:
             headers["Authorization"] = f"Bearer {self._token}"  # httpx drops it on a redirect elsewhere
         if self._done:
             self._done -= 1  # a whole file then still has a byte to ask for
@@ -70,6 +71,9 @@ class _Download:
         self._furthest = max(self._furthest, self._done)
         try:
             with service.stream(headers=headers) as reply:
+                if reply.status_code == 401 and self._token and not self._wants_token:
+                    self._wants_token = True
+                    return False
                 self._accept(service, reply)
                 self._save(reply, f"{address} {_version(reply)}")
         except (httpx.TransportError, BrokenReply):
@@ -84,7 +88,7 @@ class _Download:
 
     def _accept(self, service: Service, reply: httpx.Response) -> None:
         if reply.status_code in (401, 403):
-            cause = "refuses this token" if self._token else "needs a token"
+            cause = "refuses this token" if self._wants_token else "needs a token"
             raise service.error(f"{cause}: give the one that `conspec serve` printed, in CONSPEC_TOKEN")
         if reply.status_code not in (200, 206, 416):
             raise service.error(f"answered {service.describe(reply)}")

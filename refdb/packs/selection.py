@@ -107,7 +107,8 @@ def _repeats(sql: sqlite3.Connection) -> set[int]:
     """A voucher that came back in a release stands twice at its station. A pack holds the station's."""
     rows = sql.execute(
         "SELECT r.id FROM records r JOIN records o"
-        " USING (specimen_key, marker, source, contaminant, accession) WHERE (o.released, o.id) < (r.released, r.id)"
+        " USING (specimen_key, marker, source, contaminant, accession)"
+        " WHERE (o.released, o.id) < (r.released, r.id)"
     )
     return {row[0] for row in rows}
 

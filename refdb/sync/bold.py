@@ -93,7 +93,8 @@ class _Harvester:
         spool, page = self.order.spool, self.portal.pages(triplets)
         total = page(0, 1)[0]
         prefix = f"bold/{';'.join(triplets)}/{total}/"
-        slots, seen, start = [], set(), 0
+        seen: set[tuple[str, str | None]] = set()
+        slots, start = [], 0
         while start < total:
             self.order.progress(f"Downloading {self.recipe}", start, total)
             slots.append(slot := f"{prefix}{start}")

@@ -6,7 +6,7 @@ renamed or moved without any change to its records.
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
 from refdb.formats.genbank import parse_genbank
@@ -95,7 +95,7 @@ class _Harvester:
     def _search(self, since: datetime | None = None) -> dict[str, str]:
         """Each match's accession.version, by accession."""
         is_panel = self.recipe.kind == "panel"
-        dates = since and ((since - _DATE_MARGIN).date(), (datetime.now() + _DATE_MARGIN).date())
+        dates = (since.date() - _DATE_MARGIN, date.today() + _DATE_MARGIN) if since else None
         found: dict[str, str] = {}
         for taxids in batches(
             sorted(set(self.harvest.resolved.values())), 1 if is_panel else _TAXA_IN_A_SEARCH

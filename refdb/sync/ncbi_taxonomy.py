@@ -33,7 +33,7 @@ class RemoteTaxonomy:
         return self._entries.get(taxid)
 
     def by_name(self, name: str) -> list[TaxonEntry]:
-        taxids = self._accepted.get(name.casefold()) or self._synonyms.get(name.casefold(), ())
+        taxids = self._accepted.get(name.casefold()) or self._synonyms.get(name.casefold(), set())
         return [entry for taxid in sorted(taxids) if (entry := self.by_taxid(taxid))]
 
     def is_deleted(self, taxid: int) -> bool:

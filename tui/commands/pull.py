@@ -35,7 +35,7 @@ def command(
     \b
       conspec pull /media/stick/alps-1.conspec
       conspec pull alps-2.update
-      conspec pull http://lab-server:8000
+      conspec pull http://lab-server:8642
     """
     from assign.prepare import prepare
     from refdb.packs.pull import pull
