@@ -14,7 +14,7 @@ from refdb.sequence import decode
 def collect_evidence(
     reference: Reference, library: Library, hits: Hits, excluded: frozenset[int]
 ) -> Evidence:
-    """For the first query of `hits`. A haplotype that stands in the set twice leads with another record each time."""
+    """For the first query. A haplotype that stands in the set twice leads with another record each time."""
     index, homologues = library.index, choose_homologues(library.index, library.scope, hits)
     chosen = homologues.chosen[0, : homologues.sizes[0]].tolist()
     entries = hits.table[0, chosen, ENTRY]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from refdb.jit import kernel, step
+from refdb.jit import inlined_step, kernel, step
 from refdb.ranks import GENUS, NO_TAXON, PHYLUM, RANK_COUNT, SPECIES
 from refdb.search.blocks import project_row
 from refdb.search.bytes import clear_bytes, copy_bytes
@@ -69,7 +69,7 @@ def choose_homologues(index: Index, scope: Scope, hits: Hits) -> Homologues:
     return homologues
 
 
-@step
+@inlined_step
 def write_hit(
     clusters: Clusters, hit: Ints, blocks: Ints, block_counts: Ints, member: Codes, row: Codes
 ) -> None:
@@ -98,7 +98,7 @@ def _find_leaders(
     return count
 
 
-@step
+@inlined_step
 def _is_new(lineages: Ints, leaders: Ints, copies: Ints, hit: int, rank: int) -> bool:
     """Whether the hit names a taxon at this rank that no chosen leader before it does."""
     for leader in leaders:

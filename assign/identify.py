@@ -66,7 +66,7 @@ class Identifier:
 
     @property
     def batch_size(self) -> int:
-        """Queries for one call of `identify_batch`: enough to spread its overhead, few enough to share out."""
+        """Queries for a call of `identify_batch`: enough to spread its overhead, few enough to share."""
         if self.settings.engine == "mcmc" or self.settings.bootstrap:
             return 1
         return 12 if self.settings.membership else _BATCH

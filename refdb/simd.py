@@ -51,3 +51,11 @@ def trailing_zeros(_: Any, word: Any) -> Any:
         return builder.cttz(words[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def leading_zeros(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, words: Any) -> Any:
+        return builder.ctlz(words[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate

@@ -19,7 +19,7 @@ from assign.calibration.network import BUILT_IN, Networks
 from assign.library import Library
 from refdb.ingest import import_files
 from refdb.parallel import map_threads
-from refdb.ranks import FAMILY, GENUS, ORDER, PHYLUM, REPORTED_RANKS, SPECIES
+from refdb.ranks import FAMILY, GENUS, ORDER, PHYLUM, SPECIES
 from refdb.reference import Reference
 
 WHOLE_CASES = {
@@ -31,7 +31,9 @@ WHOLE_CASES = {
 }
 PARTS, CASES_PER_PART, OUTSIDERS_PER_PART = 120, 80, 8
 UNITS, SUMMARIES = 48, 23
-EPOCHS, CASES_PER_STEP, LEARNING_RATE, WEIGHT_DECAY = 14, 256, 4e-3, 0.1
+CASES_PER_STEP, LEARNING_RATE = 256, 4e-3
+# Epochs and weight decay. All cases train both; trnL has few species, so its fit is held stiffer.
+NON_CODING, CODING = (8, 2.0), (24, 0.2)
 
 
 def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Library, Cases]]:
@@ -81,7 +83,7 @@ def collect(name: str, folder: Path, rng: np.random.Generator, first_case: int) 
     return list(map_threads(assess, range(len(pieces))))
 
 
-def train(choices: Choices, rng: np.random.Generator) -> list[np.ndarray]:
+def train(choices: Choices, epochs: int, decay: float, rng: np.random.Generator) -> list[np.ndarray]:
     """Minimise the cases' cross-entropy by AdamW, and return the three layers, biases in their last rows."""
     mean, spread = choices.inputs.mean(axis=0), np.maximum(choices.inputs.std(axis=0), 0.02)
     inputs = (choices.inputs - mean) / spread
@@ -90,7 +92,7 @@ def train(choices: Choices, rng: np.random.Generator) -> list[np.ndarray]:
     moments = [[np.zeros_like(layer), np.zeros_like(layer)] for layer in layers]
     firsts = np.flatnonzero(np.diff(choices.cases, prepend=-1))
     sizes = np.diff(firsts, append=len(inputs))
-    steps = EPOCHS * (len(firsts) // CASES_PER_STEP)
+    steps = epochs * (len(firsts) // CASES_PER_STEP)
     for step in range(1, steps + 1):
         drawn = rng.integers(len(firsts), size=CASES_PER_STEP)
         starts = np.cumsum(sizes[drawn]) - sizes[drawn]
@@ -107,20 +109,26 @@ def train(choices: Choices, rng: np.random.Generator) -> list[np.ndarray]:
             first += 0.1 * (gradient - first)
             second += 0.002 * (gradient**2 - second)
             layer -= rate * (first / (1 - 0.9**step)) / (np.sqrt(second / (1 - 0.998**step)) + 1e-7)
-            layer[:-1] *= 1 - rate * WEIGHT_DECAY
+            layer[:-1] *= 1 - rate * decay
     layers[0][:-1] /= spread[:, None]
     layers[0][:-1][choices.inputs.std(axis=0) == 0] = 0
     layers[0][-1] -= mean @ layers[0][:-1]
-    return [layers[0], layers[1], layers[2][:, 0]]
+    # With last weights of ±1, a reference's own fit changes each summary's share by a like proportion.
+    last = layers[2][:, 0]
+    return [layers[0], layers[1] * np.abs(last[:-1]), np.append(np.sign(last[:-1]), last[-1])]
 
 
 def train_networks(by_rank: list[Choices], rng: np.random.Generator) -> Networks:
-    """Species and genus get a network each. The ranks above, with few wrong calls to learn from, share one."""
+    """Species and genus get a network each. The ranks above, with few wrong calls, share one."""
     *above, genus, species = by_rank
     apart = [choices._replace(cases=choices.cases + (rank << 40)) for rank, choices in enumerate(above)]
-    trained = [train(join_choices(apart), rng)] * len(above) + [train(genus, rng), train(species, rng)]
-    assert len(trained) == len(REPORTED_RANKS)
-    return Networks(*map(np.stack, zip(*trained, strict=True)))
+    families = []
+    for epochs, decay in (NON_CODING, CODING):
+        shared, *own = (
+            train(choices, epochs, decay, rng) for choices in (join_choices(apart), genus, species)
+        )
+        families.append([np.stack(layer) for layer in zip(*[shared] * len(above), *own, strict=True)])
+    return Networks(*map(np.stack, zip(*families, strict=True)))
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ def draw_cases(
     novel_share: float = NOVEL_SHARE,
     fragment_share: float = _FRAGMENT_SHARE,
 ) -> Cases:
-    """Up to `count` cases in random order, from the `specimens` of each entry. Each species is as likely as any.
+    """Up to `count` cases in random order, from the `specimens` of each entry, all species alike.
 
     A specimen can be left out only where its species has another. With few such species there are few
     cases of either kind, since the share of novel ones must hold.

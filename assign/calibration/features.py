@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assign.calibration.sites import CANDIDATES, Sites, compare_sites
+from assign.calibration.sites import CANDIDATES, KINDS, VARYING, Sites, compare_sites
 from assign.homologues import Homologues
-from refdb.jit import kernel, step
-from refdb.ranks import CLASS, FAMILY, NO_TAXON, ORDER, PHYLUM, REPORTED_RANKS, SPECIES
+from refdb.jit import inlined_step, kernel
+from refdb.ranks import CLASS, FAMILY, GENUS, NO_TAXON, ORDER, PHYLUM, REPORTED_RANKS, SPECIES
 from refdb.search.hits import (
     COMPARED,
     DIFFERENCES,
@@ -26,7 +26,7 @@ from refdb.search.scoring import Ints
 
 Floats = NDArray[np.float32]
 
-_MATCH, _RIVALS, _SAMPLE, _TREE, FEATURES = 0, 12, 27, 35, 38
+_MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 27, 33, 39, 42, 42 + KINDS
 _NOTHING_NEAR = 0.3  # the distance to a taxon that no hit belongs to
 _DECAY = 1.5  # the log weight that each further difference costs a hit
 
@@ -56,7 +56,7 @@ def describe(
     left_species: Ints,
     coding: bool,
 ) -> Candidates:
-    """`depths` are specimens by taxon; `left_species` is, for each query, a species with one specimen left out."""
+    """`depths` are specimens by taxon. Each query's `left_species` has one specimen left out."""
     shape = (len(hits.counts), len(REPORTED_RANKS), CANDIDATES)
     sites = compare_sites(index, hits, homologues)
     candidates = Candidates(
@@ -81,12 +81,12 @@ def describe(
     return candidates
 
 
-@step
+@inlined_step
 def _log_distance(distance: float) -> float:
     return math.log(min(distance, _NOTHING_NEAR) + 0.003)
 
 
-@step
+@inlined_step
 def _describe_match(
     query: _Query, hit: Ints, entry_length: int, coding: bool, rank: int, row: Floats
 ) -> None:
@@ -102,7 +102,7 @@ def _describe_match(
     row[11] = 0 if rank >= FAMILY else 1 if rank == ORDER else 2 if rank == CLASS else 3
 
 
-@step
+@inlined_step
 def _describe_rivals(
     query: _Query,
     k: int,
@@ -152,10 +152,8 @@ def _describe_rivals(
     row[14] = k == 0
 
 
-@step
-def _describe_sample(
-    query: _Query, leader_of: Ints, k: int, depth: int, fixed: int, varying: int, row: Floats
-) -> None:
+@inlined_step
+def _describe_sample(query: _Query, leader_of: Ints, k: int, depth: int, row: Floats) -> None:
     """How the query stands among the species' own specimens."""
     own = query.leaders[k]
     nearest = query.table[own, DISTANCE] * DISTANCE_UNIT
@@ -169,12 +167,35 @@ def _describe_sample(
     row[0], row[1] = math.log(min(depth, 200)), depth == 1
     row[2], row[3] = _log_distance(second), _log_distance(total / specimens)
     row[4], row[5] = math.log(min(as_near, 100)), math.log(as_near / max(depth, as_near))
-    row[6], row[7] = math.log1p(fixed), math.log1p(varying)
 
 
-@step
+@inlined_step
 def _depth(species: int, depths: Ints, left_species: int) -> int:
     return 1 if species == NO_TAXON else max(int(depths[species]) - (species == left_species), 1)
+
+
+@inlined_step
+def _describe_crowd(query: _Query, k: int, depths: Ints, left_species: int, kinds: Ints, row: Floats) -> None:
+    """How crowded the species' neighbourhood is, and how much its neighbours vary within themselves."""
+    lineages, own = query.lineages, query.leaders[k]
+    congeners = within_one = within_four = sampled = rival_depth = 0
+    variation = 0.0
+    for s in range(len(query.leaders)):
+        h = query.leaders[s]
+        if s == k or lineages[h, SPECIES] == NO_TAXON:
+            continue
+        beyond = (query.table[h, DISTANCE] - query.table[0, DISTANCE]) * DISTANCE_UNIT
+        congeners += lineages[h, GENUS] == lineages[own, GENUS]
+        within_one, within_four = within_one + (beyond < 0.01), within_four + (beyond < 0.04)
+        depth = _depth(lineages[h, SPECIES], depths, left_species)
+        rival_depth = rival_depth or depth
+        if s < CANDIDATES and depth > 1:
+            variation, sampled = (
+                variation + math.log1p(kinds[s, VARYING] / math.log(min(depth, 30) + 1)),
+                sampled + 1,
+            )
+    row[0], row[1], row[2] = math.log1p(congeners), math.log1p(within_one), math.log1p(within_four)
+    row[3], row[4], row[5] = variation / (sampled + 0.5), sampled, math.log1p(min(rival_depth, 200))
 
 
 @kernel
@@ -233,9 +254,10 @@ def _describe(
                 _describe_rivals(query, k, rank, sites.margins[q, k], support, firsts, row[_RIVALS:])
                 if rank == SPECIES:
                     depth = _depth(taxon, depths, left_species[q])
-                    _describe_sample(
-                        query, leader_of, k, depth, sites.fixed[q, k], sites.varying[q, k], row[_SAMPLE:]
-                    )
+                    _describe_sample(query, leader_of, k, depth, row[_SAMPLE:])
+                    _describe_crowd(query, k, depths, left_species[q], sites.kinds[q], row[_CROWD:])
+                for kind in range(KINDS):
+                    row[_KINDS + kind] = math.log1p(sites.kinds[q, k, kind])
                 p = 0.0
                 for homologue in range(homologues.tree_sizes[q]):
                     if homologues.chosen_lineages[q, homologue, rank] == taxon:

@@ -17,7 +17,7 @@ from refdb.search.scoring import Longs
 
 CASES = 4000
 CASES_AT_ONCE = 64
-_PULL = 30.0  # the precision of the normal prior that is centred on the built-in weights
+_PULL = 10.0  # the precision of the normal prior that is centred on the built-in weights
 _INDEPENDENT_CASES_PER_SPECIES = 3
 _FEWEST_TAXA = 3  # with fewer at a rank, the cases cannot show a wrong call there
 
@@ -34,7 +34,7 @@ def fit_weights(
     library: Library, threads: int | None = None, progress: Progress | None = None, cases: Cases | None = None
 ) -> Floats:
     """Weights for `best_lineages`. A small reference gives few cases, and so stays near the built-in ones."""
-    index, networks = library.index, built_in_networks()
+    index, networks = library.index, built_in_networks(library.coding)
     if cases is None:
         cases = draw_cases(index, library.scope.specimens, CASES, np.random.default_rng(0))
     weights, count = networks.last.copy(), len(cases.entries)
@@ -63,7 +63,7 @@ def fit_weights(
 def choices_by_rank(
     inputs: Floats, taxa: NDArray[np.int32], truth: NDArray[np.int32], first_case: int
 ) -> list[Choices]:
-    """`inputs` and `taxa` are by [case, rank, candidate]. A case whose lineage lacks a rank says nothing there."""
+    """`inputs` and `taxa` are by [case, rank, candidate]. A case says nothing at a rank that it lacks."""
     choices = []
     for rank in range(taxa.shape[1]):
         true_taxa = truth[:, PHYLUM + rank, None]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assign.calibration.features import Candidates, Floats
-from refdb.jit import kernel, step
+from refdb.jit import inlined_step, kernel
 from refdb.ranks import NO_TAXON
 from refdb.search.scoring import Ints
 
@@ -23,9 +23,10 @@ class Networks(NamedTuple):
 
 
 @cache
-def built_in_networks() -> Networks:
+def built_in_networks(coding: bool) -> Networks:
+    """The networks for protein-coding markers, or those for all others."""
     with np.load(BUILT_IN) as arrays:
-        return Networks(*(arrays[field] for field in Networks._fields))
+        return Networks(*(arrays[field][int(coding)] for field in Networks._fields))
 
 
 def summarise(networks: Networks, candidates: Candidates) -> Floats:
@@ -36,7 +37,7 @@ def summarise(networks: Networks, candidates: Candidates) -> Floats:
     return summaries
 
 
-@step
+@inlined_step
 def _layer(inputs: Floats, weights: Floats, outputs: Floats) -> None:
     """outputs = max(0, inputs · weights + biases)."""
     for j in range(weights.shape[1]):

@@ -40,7 +40,9 @@ def best_lineages(
     homologues, candidates = assessment.homologues, assessment.candidates
     queries = np.arange(len(candidates.taxa))
     first = candidates.taxa != NO_TAXON
-    scores = (summarise(built_in_networks(), candidates) * weights[:, None, :]).sum(axis=-1, dtype=np.float64)
+    scores = (summarise(built_in_networks(coding), candidates) * weights[:, None, :]).sum(
+        axis=-1, dtype=np.float64
+    )
     odds = np.exp(np.minimum(scores, 30)) * first
     fitted = odds / (1 + odds.sum(axis=-1, keepdims=True))
 

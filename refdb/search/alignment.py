@@ -6,6 +6,7 @@ import numpy as np
 
 from refdb.jit import step
 from refdb.search.anchors import (
+    CHAIN_SCORE,
     LENGTH,
     MAX_SEGMENTS,
     PREVIOUS,
@@ -21,9 +22,12 @@ from refdb.search.blocks import add_block, order_blocks
 from refdb.search.scoring import GAP_EXTEND, GAP_OPEN, MATCH, MISMATCH, Ints
 from refdb.sequence import Codes
 
-_MAX_CELLS = 1 << 14  # a larger stretch without a shared word holds no homology worth the time
+Span = tuple[int, int, int, int]  # start and end in the query, start and end in the sequence
+
+_MAX_CELLS = 1 << 13  # a larger stretch without a shared word holds no homology worth the time
+_FEW_CELLS = 128
 _END_SLACK = 16  # the longest gap that is looked for past the last segment
-_WORST = -(1 << 20)
+WORST = -(1 << 20)
 _FROM_LEFT, _FROM_ABOVE, _LEFT_GOES_ON, _ABOVE_GOES_ON = 1, 2, 4, 8
 
 
@@ -58,10 +62,10 @@ def _fill_moves(
     scores, moves, width = aligner.scores, aligner.moves, len(columns) + 1
     for b in range(width):
         scores[b, 0] = -GAP_OPEN - GAP_EXTEND * b if b else 0
-        scores[b, 1] = _WORST
-    best, best_row, best_column = _WORST, len(rows), len(columns)
+        scores[b, 1] = WORST
+    best, best_row, best_column = WORST, len(rows), len(columns)
     for a in range(1, len(rows) + 1):
-        diagonal, left, across = scores[0, 0], -GAP_OPEN - GAP_EXTEND * a, _WORST
+        diagonal, left, across = scores[0, 0], -GAP_OPEN - GAP_EXTEND * a, WORST
         scores[0, 0], code = left, rows[a - 1]
         for b in range(1, width):
             above = scores[b, 0]
@@ -83,10 +87,25 @@ def _fill_moves(
 
 
 @step
+def _fill_with_one_gap(query: Codes, sequence: Codes, span: Span, blocks: Ints, count: int) -> int:
+    """Put a single gap where it leaves the fewest differences."""
+    i, end_i, j, end_j = span
+    pairs = min(end_i - i, end_j - j)
+    lead = best = before = 0
+    for k in range(pairs):
+        lead += (query[i + k] & sequence[j + k] != 0) - (
+            query[end_i - pairs + k] & sequence[end_j - pairs + k] != 0
+        )
+        best, before = (lead, k + 1) if lead > best else (best, before)
+    count = add_block(blocks, count, i, j, before)
+    return add_block(blocks, count, end_i - pairs + before, end_j - pairs + before, pairs - before)
+
+
+@step
 def _fill(
-    query: Codes, sequence: Codes, span: tuple[int, int, int, int], aligner: Aligner, blocks: Ints, count: int
+    query: Codes, sequence: Codes, span: Span, cells: int, aligner: Aligner, blocks: Ints, count: int
 ) -> int:
-    """Add the blocks for `span`, a stretch (i, end i, j, end j) before, between or after segments."""
+    """Add the blocks for a stretch before, between or after segments, by a table of at most `cells`."""
     i, end_i, j, end_j = span
     pairs = min(end_i - i, end_j - j)
     if pairs == 0:
@@ -102,7 +121,9 @@ def _fill(
     for k in range(pairs):
         gain += (MATCH - MISMATCH) * (rows[k] & columns[k] == 0)
     gaps_to_pay = 1 if at_end else 2 if height == width else 0
-    if gain <= gaps_to_pay * (GAP_OPEN + GAP_EXTEND) or (height + 1) * (width + 1) > _MAX_CELLS:
+    if gain <= gaps_to_pay * (GAP_OPEN + GAP_EXTEND) or (height + 1) * (width + 1) > cells:
+        if not at_end:
+            return _fill_with_one_gap(query, sequence, span, blocks, count)
         return add_block(
             blocks, count, end_i - pairs if leading else i, end_j - pairs if leading else j, pairs
         )
@@ -126,20 +147,24 @@ def _fill(
 
 
 @step
-def align_blocks(query: Codes, sequence: Codes, aligner: Aligner, blocks: Ints) -> int:
-    """Align a sequence to the query whose seeds are marked. Return the number of blocks; 0 if unrelated."""
+def align_blocks(query: Codes, sequence: Codes, worth_care: int, aligner: Aligner, blocks: Ints) -> int:
+    """Align a sequence to the query whose seeds are marked. Return the number of blocks; 0 if unrelated.
+
+    A chain that scores below `worth_care` gets one gap in each long stretch between its segments.
+    """
     segments = aligner.segments
     found = find_segments(query, aligner.seeds, sequence, segments)
     if found == 0:
         return 0
     current = chain_segments(segments, found, len(query), len(sequence))
+    cells = _MAX_CELLS if segments[current, CHAIN_SCORE] >= worth_care else _FEW_CELLS
     count, end_i, end_j = 0, len(query), len(sequence)
     while current >= 0:
         i, j = segments[current, QUERY_START], segments[current, SEQUENCE_START]
         length, previous = segments[current, LENGTH], segments[current, PREVIOUS]
-        count = _fill(query, sequence, (i + length, end_i, j + length, end_j), aligner, blocks, count)
+        count = _fill(query, sequence, (i + length, end_i, j + length, end_j), cells, aligner, blocks, count)
         cut = max(overlap(segments, previous, current), 0) if previous >= 0 else 0
         end_i, end_j, current = i + cut, j + cut, previous
         count = add_block(blocks, count, end_i, end_j, length - cut)
-    count = _fill(query, sequence, (0, end_i, 0, end_j), aligner, blocks, count)
+    count = _fill(query, sequence, (0, end_i, 0, end_j), cells, aligner, blocks, count)
     return order_blocks(blocks, count)

@@ -1,6 +1,6 @@
 """Find the gapless segments that two sequences share, and chain the best of them."""
 
-from refdb.jit import step
+from refdb.jit import inlined_step
 from refdb.search.scoring import MATCH, MISMATCH, Ints, base_number, compare, gap_cost
 from refdb.sequence import Codes
 from refdb.simd import LANES, trailing_zeros
@@ -14,7 +14,7 @@ SEGMENT_FIELDS = 6
 _DROP = 20  # an extension ends when its score falls this far below its best
 
 
-@step
+@inlined_step
 def mark_seeds(query: Codes, seeds: Ints, present: int) -> None:
     """Set `seeds[word]` to one past the word's first start in the query; with `present` 0, undo that."""
     word = run = 0
@@ -26,7 +26,7 @@ def mark_seeds(query: Codes, seeds: Ints, present: int) -> None:
             seeds[word] = (i + 1) * present
 
 
-@step
+@inlined_step
 def _extend_right(query: Codes, i: int, sequence: Codes, j: int) -> tuple[int, int]:
     """The length and score of the best gapless extension from (i, j)."""
     room = min(len(query) - i, len(sequence) - j)
@@ -46,7 +46,7 @@ def _extend_right(query: Codes, i: int, sequence: Codes, j: int) -> tuple[int, i
     return (room, score) if score > best else (best_length, best)
 
 
-@step
+@inlined_step
 def _extend_left(query: Codes, i: int, sequence: Codes, j: int) -> tuple[int, int]:
     score = best = best_length = 0
     for length in range(1, min(i, j) + 1):
@@ -58,7 +58,7 @@ def _extend_left(query: Codes, i: int, sequence: Codes, j: int) -> tuple[int, in
     return best_length, best
 
 
-@step
+@inlined_step
 def find_segments(query: Codes, seeds: Ints, sequence: Codes, segments: Ints) -> int:
     """Walk along `sequence`, extend each shared word, and go on from the end of each good segment."""
     enough = MATCH * (SEED if min(len(query), len(sequence)) < 128 else SEED + 4)
@@ -83,7 +83,7 @@ def find_segments(query: Codes, seeds: Ints, sequence: Codes, segments: Ints) ->
     return found
 
 
-@step
+@inlined_step
 def overlap(segments: Ints, first: int, second: int) -> int:
     """The sites to cut from the start of one segment so that it follows another in both sequences."""
     in_query = segments[first, QUERY_START] - segments[second, QUERY_START]
@@ -92,7 +92,7 @@ def overlap(segments: Ints, first: int, second: int) -> int:
     return cut
 
 
-@step
+@inlined_step
 def chain_segments(segments: Ints, count: int, query_length: int, sequence_length: int) -> int:
     """Link the colinear segments with the best total, through PREVIOUS, and return the last of them.
 

@@ -1,6 +1,6 @@
 """An alignment is a list of gapless blocks: rows of (query start, sequence start, length), in order."""
 
-from refdb.jit import step
+from refdb.jit import inlined_step
 from refdb.search.bytes import clear_bytes, copy_bytes
 from refdb.search.scoring import MATCH, MISMATCH, Ints, compare, gap_cost
 from refdb.sequence import Codes
@@ -9,7 +9,7 @@ from refdb.simd import LANES, count_bits
 MAX_BLOCKS = 128
 
 
-@step
+@inlined_step
 def add_block(blocks: Ints, count: int, i: int, j: int, length: int) -> int:
     if length <= 0 or count == MAX_BLOCKS:
         return count
@@ -17,7 +17,7 @@ def add_block(blocks: Ints, count: int, i: int, j: int, length: int) -> int:
     return count + 1
 
 
-@step
+@inlined_step
 def order_blocks(blocks: Ints, count: int) -> int:
     """Sort blocks that were added in any order, and join those that touch."""
     for a in range(1, count):
@@ -36,17 +36,17 @@ def order_blocks(blocks: Ints, count: int) -> int:
     return kept
 
 
-@step
+@inlined_step
 def gap_within(blocks: Ints, b: int, start: int, end: int) -> bool:
     """Whether the gap before block `b` lies inside the stretch from `start` to `end` of the sequence."""
     return bool(b > 0 and start < blocks[b - 1, 1] + blocks[b - 1, 2] and blocks[b, 1] < end)
 
 
-@step
+@inlined_step
 def tally(
     query: Codes, sequence: Codes, blocks: Ints, start: int, end: int
 ) -> tuple[int, int, int, int, int]:
-    """Matches, substitutions, transversions, gaps and score, for a sequence with bases from `start` to `end`."""
+    """Matches, substitutions, transversions, gaps and score. The bases run from `start` to `end`."""
     matches = substitutions = transversions = gaps = penalty = 0
     for b in range(len(blocks)):
         i, j, length = blocks[b, 0], blocks[b, 1], blocks[b, 2]
@@ -62,7 +62,7 @@ def tally(
     return matches, substitutions, transversions, gaps, MATCH * matches + MISMATCH * substitutions - penalty
 
 
-@step
+@inlined_step
 def project_row(sequence: Codes, blocks: Ints, row: Codes) -> None:
     """Write the sequence in the query's coordinates, with 0 where it has no base."""
     clear_bytes(row, 0, len(row))

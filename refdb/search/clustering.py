@@ -20,7 +20,7 @@ _PROBE = 12
 
 
 def cluster_entries(pool: Pool, labels: Ints, specimens: Ints) -> tuple[Clusters, Longs]:
-    """Cluster entries that are grouped by label. Return their new order too: commonest first in each cluster."""
+    """Cluster entries that are grouped by label. Return their new order too: commonest first."""
     leaders, shifts = np.empty(len(labels), np.int64), np.empty(len(labels), np.int64)
     _follow_leaders(pool, labels, leaders, shifts, np.empty(len(labels), np.int64))
     order = np.lexsort((-specimens, leaders))

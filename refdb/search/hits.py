@@ -29,6 +29,7 @@ _MOST_OF_A_CLUSTER = 32
 _PATIENCE = 6  # this many best candidates without a hit end the search
 _FAR = 0.05 / DISTANCE_UNIT  # beyond the nearest hit by this much, one member stands for its cluster...
 _PLENTY = 64  # ...once there are this many hits
+_WORTH_CARE = 0.85  # the share of the best score from which a candidate is aligned with full care
 _SURE_OF_STRAND = 80  # the score from which a hit spares a look at the other strand
 
 
@@ -169,7 +170,8 @@ def _align_candidates(
         backbone = clusters.backbones[
             clusters.backbone_starts[cluster] : clusters.backbone_starts[cluster + 1]
         ]
-        block_counts[k] = align_blocks(query, backbone, scratch.aligner, blocks[k])
+        worth_care = int(_WORTH_CARE * best_score)
+        block_counts[k] = align_blocks(query, backbone, worth_care, scratch.aligner, blocks[k])
         # Every later candidate keeps room for one hit.
         full = min(first + _MOST_OF_A_CLUSTER, len(table) - len(candidates) + k + 1)
         worst = first
@@ -244,7 +246,7 @@ def _search(
     scratch: _Scratch,
     hits: Hits,
 ) -> None:
-    """Search the strand whose words are commoner in the index, and the other too unless the first hit is sure."""
+    """Search the strand whose words are commoner in the index, and then the other unless a hit is sure."""
     for q in range(len(hits.counts)):
         given = hits.queries.codes[hits.queries.starts[q] : hits.queries.starts[q + 1]]
         length = len(given)

@@ -145,7 +145,7 @@ def save_index(reference: Reference, marker: str, index: Index | None, *, panel:
 
 
 def group_bounds(starts: Longs, size: int) -> Iterable[tuple[int, int]]:
-    """Cut groups that begin at `starts` (then the total) into runs of whole groups with about `size` items."""
+    """Runs of whole groups with about `size` items. Group i holds `starts[i]` up to `starts[i + 1]`."""
     cuts = np.unique(np.append(np.searchsorted(starts, np.arange(0, starts[-1], size)), len(starts) - 1))
     return pairwise(cuts.tolist())
 
@@ -157,7 +157,7 @@ def _kind(panel: bool) -> str:
 def _read_entries(reference: Reference, entries: Longs) -> Iterator[tuple[Longs, Pool]]:
     """Rows of (taxon, haplotype id, specimens) with their sequences, whole taxa at a time.
 
-    Within a taxon the long sequences come first, to lead clusters, and alphabetical order brings like near like.
+    In a taxon, long sequences come first, to lead clusters. Alphabetical order brings like near like.
     """
     starts = np.append(np.flatnonzero(np.diff(entries[:, 0], prepend=-1)), len(entries))
     for first, last in group_bounds(starts, _ENTRIES_AT_ONCE):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from refdb.jit import step
+from refdb.jit import inlined_step
 from refdb.search.bytes import clear_bytes, copy_bytes
 from refdb.search.scoring import Ints, Longs
 from refdb.sequence import Codes
@@ -35,7 +35,7 @@ class Words(NamedTuple):
     postings: NDArray[np.uint32]
 
 
-@step
+@inlined_step
 def write_member(clusters: Clusters, cluster: int, entry: int, sequence: Codes) -> None:
     """Write an entry in its backbone's coordinates, with 0 beyond its ends."""
     origin = clusters.backbone_starts[cluster]

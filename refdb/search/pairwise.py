@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from refdb.jit import kernel
-from refdb.search.alignment import Aligner, align_blocks, new_aligner
+from refdb.search.alignment import WORST, Aligner, align_blocks, new_aligner
 from refdb.search.anchors import mark_seeds
 from refdb.search.blocks import MAX_BLOCKS, project_row, tally
 from refdb.search.pool import Pool, pool_of
@@ -67,7 +67,7 @@ def _align_pairs(pool: Pool, queries: Ints, sequences: Ints, aligner: Aligner, a
         sequence = pool.codes[pool.starts[sequences[pair]] : pool.starts[sequences[pair] + 1]]
         if pair == 0 or queries[pair] != queries[pair - 1]:
             mark_seeds(query, aligner.seeds, 1)
-        blocks = aligned.blocks[pair][: align_blocks(query, sequence, aligner, aligned.blocks[pair])]
+        blocks = aligned.blocks[pair][: align_blocks(query, sequence, WORST, aligner, aligned.blocks[pair])]
         matches, substitutions, _, gaps, score = tally(query, sequence, blocks, 0, len(sequence))
         row = aligned.tallies[pair]
         row[MATCHES], row[SUBSTITUTIONS], row[GAPS] = matches, substitutions, gaps

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from refdb.jit import step
+from refdb.jit import inlined_step
 from refdb.sequence import Codes
 from refdb.simd import LANES, base_planes
 
@@ -18,12 +18,12 @@ GAP_EXTEND = 1
 LONGEST_CHARGED_GAP = 30
 
 
-@step
+@inlined_step
 def gap_cost(length: int) -> int:
     return GAP_OPEN + GAP_EXTEND * min(length, LONGEST_CHARGED_GAP) if length else 0
 
 
-@step
+@inlined_step
 def compare(query: Codes, i: int, sequence: Codes, j: int, length: int) -> tuple[int, int, int]:
     """Bit masks of the matches, differences and transversions in the next min(length, 64) sites.
 
@@ -40,7 +40,7 @@ def compare(query: Codes, i: int, sequence: Codes, j: int, length: int) -> tuple
     return present & ~differ & ~vague, differ, transversion
 
 
-@step
+@inlined_step
 def base_number(code: int) -> int:
     """0 to 3 for A, C, G and T, and 4 for any other code."""
     return (0x4444444344424104 >> (4 * code)) & 7

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from refdb.jit import kernel, step
+from refdb.jit import inlined_step, kernel, step
 from refdb.search.bytes import at_least, clear_bytes
 from refdb.search.layout import Clusters, Words
 from refdb.search.scoring import Ints, Longs, base_number
@@ -62,7 +62,7 @@ def _post_words(clusters: Clusters, words: Words, buckets: Longs, last_cluster: 
                     words.bucket_starts[bucket] += 1
 
 
-@step
+@inlined_step
 def _rarity_class(words: Words, bucket: int) -> int:
     """0 for a word that no cluster holds, then two classes for each doubling of their number."""
     postings = np.int64(words.bucket_starts[bucket + 1]) - np.int64(words.bucket_starts[bucket])
