@@ -31,13 +31,17 @@ from assign.membership.genealogy import (
 )
 from assign.membership.likelihood import LANES, log_likelihood
 from assign.membership.patterns import BASES, Model, Patterns
-from refdb.jit import kernel, step
+from refdb.jit import inlined_step, kernel
 
 # Columns of a sample. The heights of the references' own coalescences follow them.
 LOG_PRIOR, OWN_INTENSITY, JOIN_HEIGHT, HEIGHTS = range(4)
 
-_STRETCH_BELOW_QUERY, _SLIDE_QUERY, _STRETCH_ANY, _SLIDE_ANY, _JUMP_ANY = range(5)
-_KINDS_OF_MOVE = 5
+# The statistic turns on the query's height against the references', so the query has moves of its own.
+_STRETCH_BELOW_QUERY, _STRETCH_ANY, _SLIDE_QUERY, _JUMP_QUERY, _SLIDE_ANY, _JUMP_ANY = range(6)
+_CYCLE = (
+    *(_STRETCH_BELOW_QUERY, _SLIDE_QUERY, _SLIDE_ANY, _JUMP_ANY),
+    *(_STRETCH_ANY, _JUMP_QUERY, _SLIDE_ANY, _JUMP_ANY),
+)
 _UMBRELLA_TERMS = 5
 _WARM_UP_RUNS = 4
 _SATURATION = 200  # decay exponent at the greatest height, long after all signal is lost
@@ -77,7 +81,7 @@ class Chain:
         return samples
 
 
-@step
+@inlined_step
 def _log_prior(links: Links, clock: Floats, umbrella: Floats, cutoff: float) -> tuple[float, float, float]:
     """log m(G), the ratio of successive powers of r in it, and the sum over j."""
     references = links.shape[1] // 2 - 1
@@ -94,9 +98,8 @@ def _log_prior(links: Links, clock: Floats, umbrella: Floats, cutoff: float) -> 
     )
 
 
-@step
+@inlined_step
 def _propose(links: Links, clock: Floats, move: int, state: State) -> float:
-    """The statistic turns on the query's height against the references', so those moves come most often."""
     references = links.shape[1] // 2 - 1
     if move in (_STRETCH_BELOW_QUERY, _STRETCH_ANY):
         count = 0
@@ -105,11 +108,11 @@ def _propose(links: Links, clock: Floats, move: int, state: State) -> float:
         if move == _STRETCH_ANY or count == 0:
             count = references - int(uniform(state) ** 2 * references)
         return stretch(links, clock, count, state)
-    node = QUERY if move == _SLIDE_QUERY else int(uniform(state) * (2 * references + 1))
-    return regraft(links, clock, node, move != _JUMP_ANY, state)
+    node = QUERY if move < _SLIDE_ANY else int(uniform(state) * (2 * references + 1))
+    return regraft(links, clock, node, move in (_SLIDE_QUERY, _SLIDE_ANY), state)
 
 
-@step
+@inlined_step
 def _copy(source: Links, target: Links) -> None:
     for word in range(len(source)):
         target[word] = source[word]
@@ -143,8 +146,8 @@ def _run(
     posterior = prior[0] + log_likelihood(links, clock, partials, weights, model)
     _copy(tree, accepted)
     for sweep in range(len(samples)):
-        for move in range(_KINDS_OF_MOVE * (1 + (references + 2) // 3)):
-            hastings = _propose(links, clock, move % _KINDS_OF_MOVE, state)
+        for move in range(len(_CYCLE) * ((references + 3) // 3)):
+            hastings = _propose(links, clock, _CYCLE[move % len(_CYCLE)], state)
             refused = True
             if hastings > -math.inf:
                 new_prior = _log_prior(links, clock, umbrella, cutoff)

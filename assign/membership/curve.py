@@ -96,8 +96,9 @@ def _integrate(
             )
             growth[j] = math.exp(2 * bend * log_split * log_step) if bend else 1.0
             rate = remaining[j] / (join * nodes[_FRACTION, j])
-            scratch[0, j] = math.exp(-min(rate * times[1], 300.0))
-            scratch[1, j] = math.exp(-min(rate * times[2], 300.0))
+            for half in range(2):
+                exponent = rate * times[1 + half]
+                scratch[half, j] = math.exp(-exponent) if exponent < 300 else 0.0
         for t in range(1, len(times)):
             survival, mass, moment = scratch[(t - 1) % 2], lanes[0, t], lanes[1, t]
             highest = limit * times[t]

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assign.draws import State, uniform
-from refdb.jit import step
+from refdb.jit import inlined_step, step
 
 Links = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-# Rows of `links`. ORDER lists the coalescences, lowest first. SLOT and STALE belong to the likelihood.
-PARENT, LEFT, RIGHT, ORDER, SLOT, STALE = range(6)
+# Rows of `links`. ORDER lists the coalescences, lowest first. CHOICES is scratch space.
+# SLOT and STALE belong to the likelihood.
+PARENT, LEFT, RIGHT, ORDER, CHOICES, SLOT, STALE = range(7)
 # Rows of `clock`: the height, then exp(−rate × height) for the model's three decay rates.
 HEIGHT = 0
 CLOCK_ROWS = 4
@@ -53,12 +54,12 @@ def link_nearest(links: Links, clock: Floats, distances: Floats) -> None:
         links[ORDER, rank] = tips + rank
 
 
-@step
+@inlined_step
 def regraft(links: Links, clock: Floats, node: int, slide: bool, state: State) -> float:
     """Cut `node` off with its parent and attach it elsewhere.
 
-    It either slides along the tree to a new height, choosing at random at each fork on the way down, or jumps
-    to another lineage at the same height.
+    It takes a new height, and either slides there along the tree, choosing at random at each fork on the way
+    down, or jumps to any lineage at that height.
     """
     top = links.shape[1] - 1
     joint = links[PARENT, node]
@@ -68,13 +69,13 @@ def regraft(links: Links, clock: Floats, node: int, slide: bool, state: State) -
     above = links[PARENT, joint]
     links[LEFT if links[LEFT, above] == joint else RIGHT, above] = sibling
     links[PARENT, sibling] = above
-    height, target, hastings = clock[HEIGHT, joint], sibling, 0.0
+    draw = 2 * uniform(state) - 1
+    hastings = (3.5 if slide else 2.0) * draw * abs(draw)  # peaked at 0, to suit both tight and loose heights
+    before, target = clock[HEIGHT, joint], sibling
+    height = clock[HEIGHT, node] + (before - clock[HEIGHT, node]) * math.exp(hastings)
+    if not clock[HEIGHT, node] < height < clock[HEIGHT, top]:
+        return -math.inf
     if slide:
-        draw = 2 * uniform(state) - 1
-        hastings = 3.5 * draw * abs(draw)  # peaked at 0, to suit both tight and loose heights
-        height = clock[HEIGHT, node] + (height - clock[HEIGHT, node]) * math.exp(hastings)
-        if not clock[HEIGHT, node] < height < clock[HEIGHT, top]:
-            return -math.inf
         while clock[HEIGHT, links[PARENT, target]] <= height:
             target = links[PARENT, target]
             hastings -= math.log(2.0)
@@ -82,11 +83,16 @@ def regraft(links: Links, clock: Floats, node: int, slide: bool, state: State) -
             target = links[LEFT if uniform(state) < 0.5 else RIGHT, target]
             hastings += math.log(2.0)
     else:
-        target = int(uniform(state) * top)
-        while not clock[HEIGHT, target] < height < clock[HEIGHT, links[PARENT, target]] and target != sibling:
-            target = int(uniform(state) * top)
-        if target == sibling:
-            return -math.inf
+        links[PARENT, node], links[PARENT, joint] = node, joint  # so that neither counts as a lineage
+        old_choices = new_choices = 0
+        for other in range(top):
+            low, high = clock[HEIGHT, other], clock[HEIGHT, links[PARENT, other]]
+            old_choices += (low < before) & (before <= high)
+            links[CHOICES, new_choices] = other
+            new_choices += (low < height) & (height <= high)
+        target = links[CHOICES, int(uniform(state) * new_choices)]
+        hastings += math.log(new_choices / old_choices)
+        links[PARENT, node] = joint
     over = links[PARENT, target]
     links[LEFT if links[LEFT, over] == target else RIGHT, over] = joint
     links[PARENT, joint], links[PARENT, target] = over, joint
@@ -97,7 +103,7 @@ def regraft(links: Links, clock: Floats, node: int, slide: bool, state: State) -
     return hastings
 
 
-@step
+@inlined_step
 def _sort_order(links: Links, clock: Floats) -> None:
     for rank in range(1, links.shape[1] // 2 - 1):
         node = links[ORDER, rank]
@@ -108,7 +114,7 @@ def _sort_order(links: Links, clock: Floats) -> None:
         links[ORDER, place] = node
 
 
-@step
+@inlined_step
 def stretch(links: Links, clock: Floats, count: int, state: State) -> float:
     """Scale the heights of the lowest `count` coalescences, and shift the others to follow.
 
@@ -128,7 +134,7 @@ def stretch(links: Links, clock: Floats, count: int, state: State) -> float:
     return (2 * count - 1) * math.log(root_factor) if fits else -math.inf
 
 
-@step
+@inlined_step
 def intensities(links: Links, clock: Floats) -> tuple[float, float]:
     """∫ k(k − 1)/2 over the references' own tree, and ∫ k up to the query's coalescence.
 

@@ -23,7 +23,7 @@ from assign.membership.genealogy import (
     Floats,
     Links,
 )
-from refdb.jit import step
+from refdb.jit import inlined_step
 from refdb.simd import intrinsic
 
 LANES = 8
@@ -67,7 +67,7 @@ def _join(_: Any, partials: Any, blocks: Any, frequencies: Any, left_edge: Any, 
     return types.none(partials, blocks, frequencies, left_edge, right_edge), generate
 
 
-@step
+@inlined_step
 def _decay(x: float) -> float:
     """exp(−x). Within a species x is nearly always small, where the series is as exact and much quicker."""
     if x > 0.05:
@@ -77,7 +77,7 @@ def _decay(x: float) -> float:
     return 1 - x + square * (1 / 2 - x * (1 / 6) + square * high)
 
 
-@step
+@inlined_step
 def _edge(
     clock: Floats, per_class: tuple[float, float], node: int, child: int
 ) -> tuple[float, float, float, float, float]:
@@ -91,7 +91,7 @@ def _edge(
     return purine, pyrimidine, within[0], within[1], 1 - same_class
 
 
-@step
+@inlined_step
 def log_likelihood(links: Links, clock: Floats, partials: Floats, weights: Floats, model: Floats) -> float:
     """Bring the stale nodes up to date, each in its other slot. Equal `weights` should stand together."""
     blocks = partials.shape[1]

@@ -18,9 +18,9 @@ _BLOCKS = 12
 class Effort(NamedTuple):
     """Sweeps at first and at most (fewer above ten references), and the Monte Carlo error to stop at."""
 
-    first: int = 72
-    most: int = 1152
-    error: float = 0.1
+    first: int = 108
+    most: int = 864
+    error: float = 0.09
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,5 +82,5 @@ def simulated_statistic(alignment: Codes, model_name: str, seed: int) -> tuple[i
     patterns = find_patterns(alignment)
     if differences(alignment).min() == 0:
         return patterns.segregating, 0.0
-    fit, _ = sample(patterns, fit_model(model_name, patterns), seed, Effort(most=288, error=0.15))
+    fit, _ = sample(patterns, fit_model(model_name, patterns), seed, Effort(72, 288, 0.15))
     return patterns.segregating, fit.statistic
