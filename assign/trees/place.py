@@ -80,8 +80,20 @@ def place(alignments: Codes, sizes: Numbers, lengths: Numbers, lineages: Numbers
         _local.workspace = new_workspace(*room)
     posterior = np.zeros(lineages.shape, np.float32)
     numbers = (np.ascontiguousarray(array, np.int32) for array in (sizes, lengths, lineages))
-    _place(np.ascontiguousarray(alignments), *numbers, posterior, *_local.workspace)
+    _place(np.ascontiguousarray(alignments), *numbers, posterior, False, *_local.workspace)
     return posterior
+
+
+def place_in_full(alignment: Codes, lineages: Numbers) -> Workspace:
+    """Place one query among two or more homologues, and keep the tree, the model and the positions."""
+    leaves, length = alignment.shape
+    padded = np.zeros((1, leaves, length // 64 * 64 + 64), np.uint8)
+    padded[0, :, :length] = alignment
+    workspace = new_workspace(leaves, padded.shape[2])
+    sizes, lengths = np.array([leaves - 1], np.int32), np.array([length], np.int32)
+    posterior = np.zeros((1, *lineages.shape), np.float32)
+    _place(padded, sizes, lengths, np.array([lineages], np.int32), posterior, True, *workspace)
+    return workspace
 
 
 @kernel
@@ -91,6 +103,7 @@ def _place(
     lengths,
     lineages,
     posterior,
+    in_full,
     tree,
     model,
     backbone,
@@ -105,7 +118,7 @@ def _place(
         if sizes[query] == 0:
             continue
         read_lineages(backbone, tree, lineages[query], np.int64(sizes[query]))
-        if backbone.root_rank < 0:
+        if backbone.root_rank < 0 and not in_full:
             give_credit(backbone, sister_taxon(backbone, leaves_under(tree, np.int64(1))), 1.0)
             take_credit(backbone, tree.leaves - 1, 1.0, posterior[query])
             continue
@@ -139,7 +152,7 @@ def _place(
                 positions.counts[count, 3] = changes(tree, sets, end, other)
                 count += 1
         positions.count = count
-        if unanimous:
+        if unanimous and not in_full:
             give_credit(backbone, positions.taxon[0], 1.0)
             take_credit(backbone, tree.leaves - 1, 1.0, posterior[query])
             continue

@@ -51,14 +51,16 @@ def link(tree: Record, first: int, second: int, length: float) -> None:
 
 @step
 def list_edges(tree: Record, leaf: int) -> int:
-    """Put the far end of every edge, as seen from a leaf, in `edges`, parents first. Returns the count."""
-    tree.edges[0] = tree.across[leaf]
-    count, done = 1, 0
-    while done < count:
-        if tree.edges[done] >= MAX_LEAVES:
-            tree.edges[count], tree.edges[count + 1] = children(tree, tree.edges[done])
-            count += 2
-        done += 1
+    """Put the far end of every edge, as seen from a leaf, in `edges`, depth first. Returns the count."""
+    tree.queue[0] = tree.across[leaf]
+    count, waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        end = tree.edges[count] = tree.queue[waiting]
+        count += 1
+        if end >= MAX_LEAVES:
+            tree.queue[waiting], tree.queue[waiting + 1] = children(tree, end)
+            waiting += 2
     return count
 
 
