@@ -93,6 +93,8 @@ class Reference:
                 side_file(file, ending).unlink(missing_ok=True)
         if isinstance(error, sqlite3.Error):
             raise explained(self.path, error) from error
+        if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":  # SQLite takes no surrogates
+            raise InputError(f"{error.object[:80]!a} is not valid text") from error
 
     @property
     def sql(self) -> sqlite3.Connection:

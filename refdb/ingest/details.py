@@ -38,7 +38,8 @@ def attach_details(sql: sqlite3.Connection, sheet: Path, marker: str | None, rep
     matched: set[int] = set()
     for where, keys_of in _MATCHES:
         named = set(given)
-        query = f"SELECT id, specimen_key, {_COLUMNS} FROM records WHERE ({where}) AND coalesce(?2, marker) = marker"
+        wanted = f"({where}) AND coalesce(?2, marker) = marker"
+        query = f"SELECT id, specimen_key, {_COLUMNS} FROM records WHERE {wanted}"
         for number, row in enumerate(rows):
             if keys_of is _own_key and number in matched:
                 continue

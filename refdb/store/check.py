@@ -9,6 +9,7 @@ from refdb.errors import ReferenceFileError
 from refdb.ranks import RANKS
 from refdb.reference import Reference
 from refdb.store.arrays import checksum
+from refdb.store.connection import explained
 from refdb.store.keys import digest
 from refdb.store.schema import migrate
 from refdb.store.settle import marker_state
@@ -16,9 +17,15 @@ from refdb.store.settle import marker_state
 
 def check(reference: Reference) -> None:
     """Raises `ReferenceFileError` with the first fault."""
-    with reference.snapshot():
-        if fault := next(_faults(reference.sql), None):
-            raise ReferenceFileError(f"{reference.path}: is damaged: {fault}")
+    try:
+        with reference.snapshot():
+            fault = next(_faults(reference.sql), None)
+    except UnicodeDecodeError:  # SQLite quotes the damaged bytes in its message
+        fault = "its schema cannot be read"
+    except sqlite3.Error as error:
+        raise explained(reference.path, error) from error
+    if fault:
+        raise ReferenceFileError(f"{reference.path}: is damaged: {fault}")
 
 
 def _faults(sql: sqlite3.Connection) -> Iterator[str]:

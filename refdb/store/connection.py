@@ -124,6 +124,8 @@ class Connections:
         """0 for a file that holds nothing yet. Refuses what this conspec cannot read."""
         try:
             application, version, tables = self._header()
+        except UnicodeDecodeError as error:  # SQLite quotes the damaged bytes in its message
+            raise ReferenceFileError(f"{shown}: {_CAUSES[sqlite3.SQLITE_CORRUPT]}") from error
         except sqlite3.OperationalError as error:
             if self._writable or not cannot_write(error):
                 raise

@@ -18,7 +18,7 @@ from refdb.store.connection import LISTED, listed
 
 CORE_SHARE = 0.8
 MIN_SPECIMENS = 5
-MIN_DISTANCE = 0.09
+MIN_DISTANCE = 0.07
 MIN_DIFFERENCES = 20
 MIN_RATIO = 3.0  # of the distance to the core's own radius
 _CHANCE_DISTANCE = 0.3

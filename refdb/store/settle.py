@@ -110,6 +110,7 @@ def _gather_affected(sql: sqlite3.Connection) -> None:
     add(f"SELECT record_id FROM aliases WHERE alias IN {_pending('key')}")
     add(f"SELECT id FROM records WHERE haplotype_id IN {_pending('haplotype')}")
     add(f"SELECT record_id FROM standings WHERE taxon_id IN {_BELOW_CHANGED_TAXA}")
+    add(f"SELECT id FROM records WHERE taxon_id IN {_pending('taxon')}")
     if sql.execute("SELECT 1 FROM records WHERE id NOT IN temp.affected LIMIT 1").fetchone() is None:
         return
     mine = "temp.affected a CROSS JOIN records r ON r.id = a.id CROSS JOIN"

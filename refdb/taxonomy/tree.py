@@ -213,8 +213,6 @@ class Tree:
             node.parent_id = new.id
         self._merged[old.id] = new.id
         self.disputed.pop(old.id, None)
-        if old.rank not in _SPECIES_RANKS:
-            self._upper.clear()
 
     def _create(
         self, parent: Node | None, rank: str, name: str, taxid: int | None, claimant: Claimant

@@ -91,6 +91,14 @@ def test_curate(conspec, stocked):
     assert "1 excluded" in conspec("info", "--check", "--db", stocked).stdout
 
 
+def test_info_checks_a_pack_and_names_its_release(conspec, stocked, tmp_path):
+    pack = tmp_path / "alps.conspec"
+    conspec("pack", pack, "--db", stocked)
+    assert "alps (version" in conspec("info", "--check", "--db", pack).stdout
+    pack.write_bytes(pack.read_bytes().replace(b"Dus eus", b"Dus fus"))
+    assert "damaged" in conspec("info", "--check", "--db", pack, status=1).stderr
+
+
 def test_info_and_depth_load_no_kernels(stocked):
     code = f"""import sys
 from tui.cli import cli

@@ -61,6 +61,11 @@ def command(
         raise click.UsageError("Give the files to import, or --specimens SHEET.")
     if output and output.resolve() in {path.resolve() for path in (db, *files, taxonomy, specimens) if path}:
         raise InputError(f"{output}: -o names the list of skipped records, and would overwrite this file")
+    # The list cannot be made a second time, so where it goes is checked first.
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise InputError(f"{output}: is not a file in a folder that exists")
+    if format_name == "xlsx" and not output:
+        raise InputError("--format xlsx needs a file: add -o FILE.xlsx")
     from assign.prepare import prepare
     from refdb.ingest import import_files
     from refdb.ingest.report import COLUMNS
@@ -85,10 +90,10 @@ def command(
         listing = bool(format_name or output)
         for line in report.summary():
             click.echo(printable(line), err=listing)
-        if not listing and len(report.skipped) + len(report.remarks) > 1:
-            logging.getLogger("conspec").info("Add -o FILE.tsv to list each of them.")
-        with progress_bar() as progress:
-            prepare(reference, threads, progress)
         if listing:
             about = {"fingerprint": reference.fingerprint(), **report.counts()}
             write_rows(report.rows(), COLUMNS, format_name, output, about=about)
+        elif len(report.skipped) > 1:
+            logging.getLogger("conspec").info("Run this with -o FILE.tsv to list every skipped record.")
+        with progress_bar() as progress:
+            prepare(reference, threads, progress)
