@@ -53,6 +53,22 @@ scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address, such as tcp://host:8786."
 )
 
+homologues = combined(
+    click.option(
+        "--engine",
+        type=click.Choice(["place", "mcmc"], case_sensitive=False),
+        default="place",
+        help="Place the query on one tree, or sample trees (seconds a query).",
+    ),
+    click.option("--exclude", multiple=True, metavar="NAME", help="Leave out a record or taxon. Repeatable."),
+    click.option(
+        "--include",
+        multiple=True,
+        metavar="NAME",
+        help="Put a record or taxon in every homologue set. Repeatable.",
+    ),
+)
+
 
 def output(*extra_formats: str) -> Callable[[Command], Command]:
     """`--format` and `-o`, as the arguments `format_name` and `output`."""
