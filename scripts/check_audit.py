@@ -86,9 +86,7 @@ def main() -> None:
     print(
         f"planted: {len(planted)}, of which {len(flagged & set(planted))} were set aside and count as misses"
     )
-    print(
-        f"among the first {2 * len(planted)} entries: {len(found)} ({len(found) / len(planted):.1%}; target 90%)"
-    )
+    print(f"in the first {2 * len(planted)}: {len(found)} ({len(found) / len(planted):.1%}; target 90%)")
     print(f"of those, with the true species proposed: {named} ({named / max(len(found), 1):.1%})")
     raise SystemExit(len(found) < 0.9 * len(planted))
 

@@ -112,8 +112,15 @@ def _disputed(identifier: Identifier, marker: str) -> Iterator[Suspect]:
         ours, theirs = reference.taxon(dispute.taxon_id), reference.taxon(dispute.other_taxon_id)
         evidence = f"{dispute.other_accession} is the same specimen, but names it {theirs.name}."
         yield Suspect(
-            *(dispute.record_id, dispute.accession, marker, ours.name),
-            *("disputed", _DISPUTED_SCORE, evidence, theirs.name, theirs.id),
+            dispute.record_id,
+            dispute.accession,
+            marker,
+            ours.name,
+            "disputed",
+            _DISPUTED_SCORE,
+            evidence,
+            theirs.name,
+            theirs.id,
         )
 
 

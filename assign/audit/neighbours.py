@@ -144,8 +144,10 @@ def _measure(library: Library, sequence: Codes, label: int, entries: Longs) -> I
     counts = (np.where(aligned, each, shorter) for each in (differences, compared))
     labels = index.entry_taxa[entries]
     names = _compare_names(index, np.array([label], np.int32), labels)
-    rows = np.column_stack([entries, labels, index.specimens[entries], *counts, *names])
-    return rows[aligned if aligned.all() else aligned | (shorter >= _MUST_OVERLAP * _usual_length(index))]
+    rows: Ints = np.column_stack([entries, labels, index.specimens[entries], *counts, *names])
+    if not aligned.all():
+        rows = rows[aligned | (shorter >= _MUST_OVERLAP * _usual_length(index))]
+    return rows
 
 
 def _usual_length(index: Index) -> float:

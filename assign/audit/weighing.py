@@ -7,7 +7,7 @@ so 0 against 3 differences says much, and 30 against 33 says nothing.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from assign.audit.neighbours import FAR_SHARE, Neighbour, Neighbourhood
+from assign.audit.neighbours import FAR_SHARE, FEWEST_FAR_DIFFERENCES, Neighbour, Neighbourhood
 from assign.library import Library
 from refdb.progress import Progress
 from refdb.ranks import NO_TAXON, SPECIES
@@ -56,10 +56,22 @@ class Weighing:
         rivals = max(groups.values(), key=self._total)
         own = _support(FAR_SHARE * self.sites)  # a lineage that nobody has sampled yet
         if self.home == SPECIES:
-            own += self._total([each for each in neighbours if each.shared_rank == SPECIES])
+            own += self._total([each for each in neighbours if each.shared_rank == SPECIES]) * self._camp()
         else:
             own += _support(self.apart(self.kin[0]) / _WIDER)
         return rivals, self._total(rivals) / own * _STRANGER ** min(self.home - rivals[0].split_rank, 3)
+
+    def _camp(self) -> float:
+        """The share of its species that stands with it, where a gap parts them from the rest; otherwise 1.
+
+        Records are often misnamed in batches, so a few that vouch for each other count for less.
+        """
+        near = reach = 0
+        for each in self.kin:
+            if each.differences >= reach + FEWEST_FAR_DIFFERENCES:
+                return (1 + near) / int(self.library.depths[self.taxon_of(each)]) if near else 1
+            near, reach = near + each.specimens, max(reach, each.differences)
+        return 1
 
     def _total(self, group: list[Neighbour]) -> float:
         total = sum(each.specimens * self._trust[each.entry] * _support(self.apart(each)) for each in group)

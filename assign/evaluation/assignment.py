@@ -49,7 +49,7 @@ class _Batch(NamedTuple):
 def cross_validate(
     identifier: Identifier, number: int, count: int, progress: Progress, scheduler: str | None
 ) -> dict[Length, Outcomes]:
-    """The outcomes of up to `count` whole sequences and, if the marker is long enough, half as many fragments."""
+    """Up to `count` whole sequences and, if the marker is long enough, half as many fragments."""
     library, settings = identifier.libraries[number], identifier.settings
     index, specimens = library.index, library.scope.specimens
     rng = np.random.default_rng(settings.seed)

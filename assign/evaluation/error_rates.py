@@ -1,4 +1,4 @@
-"""The membership test's error rates by depth, on the reference's own specimens, after Matz and Nielsen (2005)."""
+"""The membership test's error rates by depth, on the reference's own specimens."""
 
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -21,7 +21,7 @@ _DRAWS_PER_SPECIES = 5
 class _Trials(NamedTuple):
     library: int
     species: int  # its number in the index, which does not depend on the order of import
-    depths: list[int]
+    draws: Counter[int]  # by depth
 
 
 class _Trial(NamedTuple):
@@ -41,11 +41,11 @@ def error_rates(
     """Up to `count` draws at each depth, spread over as many of the species as have a specimen to spare."""
     library, settings = identifier.libraries[number], identifier.settings
     species = np.random.default_rng(settings.seed).permutation(species)
-    draws: dict[int, list[int]] = defaultdict(list)
+    draws: dict[int, Counter[int]] = defaultdict(Counter)
     for depth in DEPTHS if settings.prior == "learned" else DEPTHS[1:]:
-        deep_enough = species[library.depths[species] > depth]
-        for each in np.tile(deep_enough, _DRAWS_PER_SPECIES)[:count].tolist():
-            draws[each].append(depth)
+        rounds = [species[library.depths[species] > max(depth, done)] for done in range(_DRAWS_PER_SPECIES)]
+        for each in np.concatenate(rounds)[:count].tolist():
+            draws[each][depth] += 1
     work = [_Trials(number, *each) for each in draws.items()]
 
     tally: Counter[_Trial] = Counter()
@@ -80,8 +80,14 @@ def _run(identifier: Identifier, trials: _Trials) -> list[_Trial]:
     others = reference.specimens_of(nearest_id, marker) if nearest_id else []
     rng = np.random.default_rng([identifier.settings.seed, trials.species])
     results = []
-    for depth in trials.depths:
-        member, *references = (own[drawn] for drawn in rng.choice(len(own), depth + 1, replace=False))
+    members = [
+        (depth, member)
+        for depth, count in trials.draws.items()
+        for member in rng.choice(len(own), count, replace=False).tolist()
+    ]
+    for depth, left_out in members:
+        drawn = rng.choice(len(own) - 1, depth, replace=False)
+        member, references = own[left_out], [own[each] for each in drawn + (drawn >= left_out)]
         for query in (member, others[rng.integers(len(others))]) if others else (member,):
             outcome = tester.test_specimens(
                 query.accession, query.sequence, marker, species_id, references

@@ -8,6 +8,7 @@ from assign.calibration.probabilities import Doubles
 from assign.evaluation.assignment import Flags, Outcomes
 from assign.evaluation.result import CUTOFF, Accuracy, CurvePoint, Length, ReliabilityBin, share
 from refdb.ranks import REPORTED_RANKS
+from refdb.search.scoring import Longs
 
 _BINS = 10
 _MOST_POINTS = 100
@@ -20,7 +21,9 @@ def accuracy(outcomes: Outcomes, length: Length) -> list[Accuracy]:
         named = outcomes.named[:, column]
         if not named.any():
             continue
-        known, p, right, identity, nearest_right = (field[named, column] for field in outcomes[2:])
+        known, right = outcomes.known[named, column], outcomes.right[named, column]
+        p, nearest_right = outcomes.probability[named, column], outcomes.nearest_right[named, column]
+        nearest_wrong = (outcomes.identity[named, column] > 0) & ~nearest_right
         called = p >= CUTOFF
         gaps = np.bincount(_bins(p), p - right)
         rows.append(
@@ -34,7 +37,7 @@ def accuracy(outcomes: Outcomes, length: Length) -> list[Accuracy]:
                 called=_share_of(called & right, known),
                 precision=_share_of(right, called),
                 novel_named=_share_of(called, ~known),
-                best_hit_errors_avoided=_share_of(right | ~called, (identity > 0) & ~nearest_right),
+                best_hit_errors_avoided=_share_of(right | ~called, nearest_wrong),
                 brier=round(float(np.mean((p - right) ** 2)), 4),
                 calibration_error=round(float(np.abs(gaps).sum() / len(p)), 4),
             )
@@ -78,7 +81,7 @@ def _trade_off(
     ]
 
 
-def _bins(probabilities: Doubles) -> np.ndarray:
+def _bins(probabilities: Doubles) -> Longs:
     return np.minimum(probabilities * _BINS, _BINS - 1).astype(np.int64)
 
 
