@@ -35,8 +35,8 @@ class Summary(NamedTuple):
 
 
 def probability_text(p: float) -> str:
-    """Two decimals, never rounded to certainty."""
-    return ">0.99" if p >= 0.995 else "<0.01" if p < 0.005 else f"{p:.2f}"
+    """Two decimals, rounded down so that a figure never seems to reach a threshold that it misses."""
+    return ">0.99" if p >= 0.995 else "<0.01" if p < 0.01 else f"{int(p * 100 + 1e-6) / 100:.2f}"
 
 
 def p_value_text(p: float) -> str:

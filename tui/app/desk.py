@@ -238,6 +238,8 @@ class Desk:
         if message is None and run.rerun_of:
             changed = sum(specimen.before is not None for specimen in specimens)
             message = f"{counted(changed, 'answer')} changed" + (", marked Δ." if changed else ".")
+        elif message is None and len(specimens) > 1:
+            message = "Done. Press A to accept the clear answers, then d for the doubtful ones."
         if message:
             self._say(message)
         self._changed()

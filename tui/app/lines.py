@@ -3,10 +3,12 @@
 Text and style travel apart, so a user's text is never parsed as markup.
 """
 
-import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
+from textual.content import Content
+
+from tui.text import printable
 
 Span = tuple[str, str]  # text, and a style in Textual's notation
 Line = list[Span]
@@ -21,6 +23,7 @@ WARN = "$text-warning"
 BAD = "$text-error"
 ACCENT = "$text-primary"
 KEY = "bold $text-accent"
+SPECIES_NAME = "italic"
 
 BLANK: Line = []
 
@@ -30,7 +33,11 @@ def length(line: Line) -> int:
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
-    """Pad to `width`, or cut with an ellipsis."""
+    """Pad to `width`, or cut with an ellipsis. A species' name gives up its genus before its epithet."""
+    if (excess := length(line) - width) > 0:
+        line = [
+            (_abbreviated(text, excess) if style == SPECIES_NAME else text, style) for text, style in line
+        ]
     spare = width - length(line)
     if spare >= 0:
         return [(" " * spare, PLAIN), *line] if right else [*line, (" " * spare, PLAIN)]
@@ -43,11 +50,24 @@ def fit(line: Line, width: int, *, right: bool = False) -> Line:
     return kept
 
 
+def _abbreviated(species: str, excess: int) -> str:
+    genus, _, epithet = species.partition(" ")
+    return f"{genus[: max(len(genus) - excess - 1, 1)]}. {epithet}" if epithet and len(genus) > 2 else species
+
+
+def both_ends(text: str, width: int) -> str:
+    """Shorten an id in the middle, since either end may be what tells it from the next."""
+    tail = width // 3
+    return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
 def wrap(text: str, width: int, style: str = PLAIN, label: Span = ("", PLAIN)) -> list[Line]:
     """A paragraph that hangs from its label."""
     indent = cell_len(label[0])
-    parts = textwrap.wrap(text, max(width - indent, 8), break_on_hyphens=False) or [""]
-    return [[(" " * indent, PLAIN) if n else label, (part, style)] for n, part in enumerate(parts)]
+    parts = Content(printable(text)).wrap(max(width - indent, 8))
+    return [
+        [(" " * indent, PLAIN) if n else label, (part.plain.rstrip(), style)] for n, part in enumerate(parts)
+    ]
 
 
 def paragraphs(*texts: str, style: str = PLAIN) -> Drawing:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from refdb import checklist
-from tui.app.lines import DIM, GOOD, WARN, Line, paragraphs
+from tui.app.lines import DIM, GOOD, SPECIES_NAME, WARN, Line, paragraphs
 from tui.app.screens.base import MainScreen, key
 from tui.app.widgets.line_view import Page
 from tui.app.widgets.table import Column, Table
@@ -22,7 +22,7 @@ def _remark(row: checklist.Coverage) -> Line:
 
 
 _COLUMNS: list[Column[checklist.Coverage]] = [
-    Column("Name", 22, lambda row: [(row.name, "italic")], lambda row: row.name, grow=1),
+    Column("Name", 22, lambda row: [(row.name, SPECIES_NAME)], lambda row: row.name, grow=1),
     Column("Status", 11, _status, lambda row: row.status),
     Column(
         "n",

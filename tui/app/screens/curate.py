@@ -19,6 +19,7 @@ from tui.app.lines import (
     DIM,
     GOOD,
     PLAIN,
+    SPECIES_NAME,
     WARN,
     Line,
     facts,
@@ -44,7 +45,14 @@ _NOT_AUDITED = (
 )
 _LOG_COLUMNS: list[Column[Decision]] = [
     Column("Date", 10, lambda decision: decision.date[:10], lambda decision: decision.id),
-    Column("Record", 12, lambda decision: decision.accession, lambda decision: decision.accession, grow=1),
+    Column(
+        "Record",
+        12,
+        lambda decision: decision.accession,
+        lambda decision: decision.accession,
+        grow=1,
+        is_id=True,
+    ),
     Column("Decision", 24, deciding.decision_text, deciding.decision_text, grow=3),
     Column(
         "State",
@@ -76,8 +84,8 @@ class Curate(MainScreen):
 
     def body(self) -> ComposeResult:
         columns: list[Column[Suspect]] = [
-            Column("Record", 12, lambda row: row.accession, lambda row: row.accession, grow=1),
-            Column("Filed as", 20, lambda row: [(row.name, "italic")], lambda row: row.name, grow=3),
+            Column("Record", 12, lambda row: row.accession, lambda row: row.accession, grow=1, is_id=True),
+            Column("Filed as", 20, lambda row: [(row.name, SPECIES_NAME)], lambda row: row.name, grow=3),
             Column("Finding", 16, lambda row: row.kind.replace("_", " "), lambda row: row.kind),
             Column("Score", 5, lambda row: f"{row.score:.2f}", lambda row: row.score, right=True),
             Column("Decision", 12, self._decision_cell),

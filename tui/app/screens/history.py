@@ -44,8 +44,8 @@ class History(MainScreen):
         columns: list[Column[Run]] = [
             Column("Started", 16, _when, lambda run: run.id),
             Column("Run", 12, self._title, lambda run: run.title, grow=1),
-            Column("Size", 7, lambda run: f"{run.specimens:,}", lambda run: run.specimens, right=True),
-            Column("✓", 6, lambda run: [(f"{run.accepted:,}", GOOD)], right=True),
+            Column("Size", 6, lambda run: f"{run.specimens:,}", lambda run: run.specimens, right=True),
+            Column("✓", 5, lambda run: [(f"{run.accepted:,}", GOOD)], right=True),
             Column("⚑", 4, lambda run: [(f"{run.flagged:,}", WARN)], right=True),
             Column(" State", 16, self._state),
         ]
@@ -127,7 +127,7 @@ class History(MainScreen):
 
     def _title(self, run: Run) -> Line:
         kinds = ["simulated"] * run.simulated + ["rerun"] * bool(run.rerun_of)
-        return [(run.title, PLAIN), (f" ({', '.join(kinds)})" if kinds else "", DIM)]
+        return [(f"{' '.join(kinds)}: " if kinds else "", DIM), (run.title, PLAIN)]
 
     def _state(self, run: Run) -> Line:
         if run.answered < run.specimens:

@@ -43,7 +43,7 @@ class Membership(MainScreen):
     def body(self) -> ComposeResult:
         self.table = Table([depth.SPECIES, depth.SPECIMENS, depth.LEVEL])
         self.field = TypeAhead(
-            "Which species? Type any part of its name", self.table, self._find, self.conspec.jobs
+            "Which species? Type its genus or epithet", self.table, self._find, self.conspec.jobs
         )
         self.page = Page(id="detail")
         yield Bar(self._about_specimen, id="subject")

@@ -89,7 +89,7 @@ class Reference(MainScreen):
         line = [(node.name, BOLD)]
         if branch := node.branch:
             line.append((f" · {branch.rank} · {counted(branch.specimens, 'specimen')}", PLAIN))
-        if table := self.lists.get(self._view):
+        if node.opens and (table := self.lists.get(self._view)):
             wanted = " to collect" if self._view == "collect" else ""
             line.append((f" · {counted(len(table.rows), 'species', 'species')}{wanted}", PLAIN))
         return line

@@ -28,7 +28,9 @@ _VOUCHER_CAUTION = (
 
 def about_accepting(clear: Sequence[Specimen]) -> str:
     thin = sum(bool(each.result and depth_warnings(each.result.warnings)) for each in clear)
-    warning = f" ! {thin:,} of them {'carries' if thin == 1 else 'carry'} a depth warning." if thin else ""
+    warning = (
+        f" Note: {thin:,} of them {'carries' if thin == 1 else 'carry'} a depth warning." if thin else ""
+    )
     return f"Accept {counted(len(clear), 'specimen')} identified with probability 0.95 or more?{warning}"
 
 
@@ -45,7 +47,7 @@ def sheet_form(screen: MainScreen) -> Form:
     reviews = [specimen.entry.review for specimen in specimens]
     about = f"{reviews.count('accepted'):,} accepted, {reviews.count('flagged'):,} flagged."
     if left := reviews.count(None):
-        about += f" ! {left:,} not reviewed: {'its row stays' if left == 1 else 'their rows stay'} unsigned."
+        about += f" {left:,} not reviewed: {'its row stays' if left == 1 else 'their rows stay'} unsigned."
     fields = [
         Field("File", f"{_stem(run)}-signed.xlsx", "ending in .xlsx, .csv or .tsv"),
         Field("Signed by", hint="your name", required=False),

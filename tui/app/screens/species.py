@@ -29,7 +29,9 @@ def _status(record: Record) -> Line:
 
 
 _COLUMNS: list[Column[Record]] = [
-    Column("Record", 14, lambda record: record.accession, lambda record: record.accession, grow=1),
+    Column(
+        "Record", 14, lambda record: record.accession, lambda record: record.accession, grow=1, is_id=True
+    ),
     Column("Marker", 6, lambda record: record.marker, lambda record: record.marker),
     Column(
         "Bases",

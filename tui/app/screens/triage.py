@@ -56,13 +56,11 @@ class Triage(MainScreen):
         key("m", "test", "Test", "Test this specimen against a species of your choice"),
         key("e", "export", "Export", "Sign off: save the sheet as xlsx, CSV or TSV"),
         key("o", "open", "Open", "Open files or a folder of reads"),
-        key("A", "accept_clear", "Accept clear", "Accept every specimen that is identified beyond doubt"),
+        key("A", "accept_clear", "Accept clear", "Accept every identified specimen that is not doubtful"),
         key("n", "note", "Note", "Write a note on this specimen"),
         key("f", "filter", "Filter", "Filter by verdict or review"),
         key("slash", "search", "Find", "Find by specimen, taxon or note"),
-        key(
-            "b", "sampler", "Sampler", "Rerun this specimen with the full sampler, or the quick engine again"
-        ),
+        key("b", "sampler", "Sampler", "Rerun this specimen with the full sampler, or go back"),
         key("w", "without", "Without", "Rerun this specimen without a reference of your choice"),
         key("r", "report", "Report", "Save the HTML report"),
         key("v", "voucher", "Voucher", "Add this accepted specimen to the reference"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from assign.membership.depth_notice import depth_notices
 from refdb.depth import Bin, Depth
-from tui.app.lines import ACCENT, BAD, BLANK, DIM, GOOD, WARN, Line, facts, heading, wrap
+from tui.app.lines import ACCENT, BAD, BLANK, DIM, GOOD, SPECIES_NAME, WARN, Line, facts, heading, wrap
 from tui.app.views.charts import histogram
 from tui.app.views.membership import depth_box, depth_mark, depth_strip
 from tui.app.widgets.table import Column
@@ -36,7 +36,9 @@ def _gap_cell(depth: Depth) -> Line:
     return [(percent(depth.gap), BAD if depth.gap is not None and depth.gap <= 0 else "")]
 
 
-SPECIES: Column[Depth] = Column("Species", 18, lambda d: [(d.species, "italic")], lambda d: d.species, grow=2)
+SPECIES: Column[Depth] = Column(
+    "Species", 18, lambda d: [(d.species, SPECIES_NAME)], lambda d: d.species, grow=2
+)
 SPECIMENS: Column[Depth] = Column("n", 5, lambda d: f"{d.specimens:,}", lambda d: d.specimens, right=True)
 LEVEL: Column[Depth] = Column("Depth", 12, level_cell)
 MARKER: Column[Depth] = Column("Marker", 6, lambda d: d.marker, lambda d: d.marker, needs=66)
@@ -48,7 +50,7 @@ DEPTH_COLUMNS: list[Column[Depth]] = [
     MARKER,
     SPECIMENS,
     LEVEL,
-    Column("Grade", 6, lambda d: d.grade or "", lambda d: d.grade or "Z"),
+    Column("Grade", 5, lambda d: d.grade or "", lambda d: d.grade or "Z"),
     Column("Gap", 6, _gap_cell, lambda d: _last_if_none(d.gap), right=True),
     PLACES,
     Column("Haplo.", 7, lambda d: f"{d.haplotypes:,}", lambda d: d.haplotypes, right=True, needs=84),

@@ -7,7 +7,22 @@ import numpy as np
 from assign.results import Call, Evidence, Homologue, Identification
 from refdb.ranks import RANKS
 from refdb.sequence import encode
-from tui.app.lines import ACCENT, BLANK, BOLD, DIM, FAINT, GOOD, PLAIN, Line, bar, fit, length, wrap
+from tui.app.lines import (
+    ACCENT,
+    BLANK,
+    BOLD,
+    DIM,
+    FAINT,
+    GOOD,
+    PLAIN,
+    SPECIES_NAME,
+    Line,
+    bar,
+    both_ends,
+    fit,
+    length,
+    wrap,
+)
 from tui.wording import probability_text
 
 Node = tuple[str, str]  # rank and name
@@ -60,7 +75,9 @@ def tree(
             ]
         )
     if supported:
-        lines += wrap("Trust Probability. Tree assumes that the species is in the reference.", width, DIM)
+        lines += wrap(
+            "Probability allows for unlisted species. Tree, the raw posterior, does not.", width, DIM
+        )
     return lines
 
 
@@ -95,8 +112,8 @@ def nearest(evidence: Evidence, width: int, limit: int | None = None) -> list[Li
     lines = [fit([(header, DIM)], width)]
     for homologue in shown:
         sites = differing_sites(evidence.sequence, homologue)
-        line = [*fit([(homologue.name, "italic")], name_width), (" ", PLAIN)]
-        line += fit([(homologue.accessions[0], DIM)], record_width)
+        line = [*fit([(homologue.name, SPECIES_NAME)], name_width), (" ", PLAIN)]
+        line += fit([(both_ends(homologue.accessions[0], record_width), DIM)], record_width)
         line.append((f" {homologue.specimens:>4} {homologue.identity:>7.1%}  ", PLAIN))
         line.append((f"{len(sites)}: ", BOLD) if sites else (f"none in {homologue.overlap}", DIM))
         for site in sites[: (width - length(line)) // 5 + 1]:
@@ -124,7 +141,7 @@ def alignment(evidence: Evidence, name: str, width: int) -> list[Line]:
         lines.append([(" " * (label_width + 1) + ruler, DIM)])
         lines.append([*fit([(name, BOLD)], label_width), (" ", PLAIN), *bases])
         for homologue, sites in rows:
-            label = fit([(homologue.name, "italic")], label_width)
+            label = fit([(homologue.name, SPECIES_NAME)], label_width)
             lines.append([*label, (" ", PLAIN), *_against_read(homologue.aligned, sites, start, end)])
         lines.append(BLANK)
     if last < len(evidence.sequence):

@@ -1,7 +1,7 @@
 """A specimen as a table row, and as the card above its evidence."""
 
 from assign.results import Identification
-from tui.app.lines import ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN, Line, Span, fit, wrap
+from tui.app.lines import ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, SPECIES_NAME, WARN, Line, Span, fit, wrap
 from tui.app.specimen import Specimen
 from tui.app.views import membership
 from tui.app.widgets.table import Column
@@ -92,7 +92,7 @@ def _taxon(specimen: Specimen) -> Line:
     answer = specimen.result and specimen.result.answer
     line: Line = [("Δ ", f"bold {WARN}")] if specimen.before else []
     if answer:
-        line.append((answer.taxon, "italic" if answer.rank == "species" else PLAIN))
+        line.append((answer.taxon, SPECIES_NAME if answer.rank == "species" else PLAIN))
     elif specimen.result and specimen.result.contaminant:
         line.append((specimen.result.contaminant[1], DIM))
     return [*line, (f"{' ' if answer else ''}{specimen.group}" if specimen.group else "", DIM)]
@@ -118,9 +118,9 @@ def _taxon_key(specimen: Specimen) -> tuple[bool, str, str]:
 
 COLUMNS: list[Column[Specimen]] = [
     Column("", 2, _marks),
-    Column("Specimen", 9, lambda row: row.name, lambda row: row.name, grow=2),
+    Column("Specimen", 11, lambda row: row.name, lambda row: row.name, grow=2, is_id=True),
     Column("Verdict", 13, _verdict, lambda row: _VERDICT_ORDER[row.result.verdict] if row.result else 99),
-    Column("Taxon", 18, _taxon, _taxon_key, grow=3),
+    Column("Taxon", 16, _taxon, _taxon_key, grow=3),
     Column(
         "Prob.",
         5,

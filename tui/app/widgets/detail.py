@@ -120,7 +120,8 @@ class Detail(Page, inherit_bindings=False):
         lines = card(specimen, width)
         if (result := specimen.result) is None or result.verdict == "unusable":
             return lines
-        tabs = [*tab_bar(VIEWS, self.view, "screen.view"), (" ←→ ", DIM)]
+        hint = "esc back · [ ] specimen" if self.screen.has_class("-zoomed") else "enter enlarges"
+        tabs = [*tab_bar(VIEWS, self.view, "screen.view"), (f"  ←→ · {hint} ", DIM)]
         lines += [BLANK, [*tabs, ("─" * (width - length(tabs)), FAINT)]]
         if self._desk.outdated:
             lines += wrap(

@@ -132,6 +132,7 @@ class Choice(Dialog[bool], Generic[Result]):
         yield self._table
 
     def on_mount(self) -> None:
+        self._table.styles.height = max(min(len(self._rows), self.app.size.height - 10), 1)
         self._table.set_rows(self._rows)
 
     def on_table_selected(self) -> None:

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.app.lines import ACCENT, DIM, PLAIN, Line, fit, wrap
+from tui.app.lines import ACCENT, DIM, PLAIN, Line, both_ends, fit, wrap
 from tui.app.widgets.line_view import paint
 
 Row = TypeVar("Row")
@@ -25,6 +25,7 @@ class Column(Generic[Row]):
     sort_key: Callable[[Row], Any] | None = None
     grow: int = 0
     right: bool = False
+    is_id: bool = False
     needs: int = 0  # left out of a table narrower than this
 
 
@@ -180,6 +181,8 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         line = [(mark, ACCENT)]
         for column, width in self._layout():
             cell = content(column)
+            if column.is_id and isinstance(cell, str):
+                cell = both_ends(cell, width)
             line += fit([(cell, PLAIN)] if isinstance(cell, str) else cell, width, right=column.right)
             line.append((" ", PLAIN))
         return line

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 
 from refdb.reference import Branch, Reference, Taxon
 from tui.app.jobs import Jobs
-from tui.app.lines import DIM, PLAIN, Line
+from tui.app.lines import DIM, PLAIN, SPECIES_NAME, Line
 from tui.app.widgets.table import Column, Table
 
 
@@ -36,7 +36,7 @@ class Node:
 def _label(node: Node) -> Line:
     sign = "· " if not node.opens else "▸ " if node.children is None else "▾ "
     if node.branch and node.branch.rank == "species":
-        return [(" " * node.level + sign, DIM), (node.name.partition(" ")[2] or node.name, "italic")]
+        return [(" " * node.level + sign, DIM), (node.name.partition(" ")[2] or node.name, SPECIES_NAME)]
     return [(" " * node.level + sign, DIM), (node.name, PLAIN)]
 
 
