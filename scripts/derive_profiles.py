@@ -2,8 +2,8 @@
 
     python scripts/derive_profiles.py ../shared
 
-A typical sequence fixes the sites. All are aligned to it, then to the profile that they gave, four times over.
-Groups are weighted by the square root of their size, so that insects and flowering plants do not drown the rest.
+A typical sequence fixes the sites. All are aligned to it, then again to the profile that they gave.
+A group weighs as the square root of its size, so that vertebrates and flowering plants do not drown the rest.
 """
 
 import argparse

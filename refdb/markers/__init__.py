@@ -77,7 +77,7 @@ COI = Marker(
         Amplicon("fwh2", "fwhF2", "fwhR2n", 345, 550),
     ),
     flanks=("jgLCO1490", "jgHCO2198"),
-    judged_from=150,
+    judged_from=80,
     longest_insertion=240,
 )
 

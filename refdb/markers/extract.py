@@ -19,6 +19,7 @@ from refdb.sequence import encode, reverse_complement
 
 _GENOME = 10_000  # bases; a record this long may be a circle that was opened inside the barcode
 _PLAIN_MATCH = 0.25  # bits a base; the other strand of such a sequence needs no look
+_FAINT_MATCH = 0.2  # bits a base; a short fragment that reaches this has the benefit of the doubt
 _CODING_SLACK = 30  # bases that a coding barcode may have gained near an end
 _FLANK_PROOF = 6  # aligned bases that show a flank to be one
 _LOOP_END = 5  # sites at each end of a loop that tell its strand
@@ -83,8 +84,9 @@ def _cut_out(marker: Marker, reads: list[Trimmed]) -> tuple[list[str], dict[int,
             continue
         barcodes.append(_orient_loop(marker, sequences[number].strip("N")))
         unmatched.append(number)
-        judged = len(barcodes[-1]) >= marker.judged_from and set(reads[number].primers) != loop_primers
-        if judged and not located.matches:
+        length = len(barcodes[-1])
+        judged = length >= marker.judged_from and set(reads[number].primers) != loop_primers
+        if judged and not located.matches and located.score < _FAINT_MATCH * length:
             reasons[number] = f"wrong marker: the sequence holds no {marker.name} barcode"
     for other in BUILT_IN:
         if other is not marker and unmatched:

@@ -97,6 +97,14 @@ def test_real_sets_are_kept(real, extract, name, marker):
     assert changed <= 0.005 * len(sequences)
 
 
+def test_real_short_reads_of_another_gene_are_not_coi(real, extract):
+    assert refused(
+        extract("COI", [entry.seq for entry in real("formats/obitools/v4_obitag_12S.fasta")]), "wrong"
+    )
+    fragments = [str(entry.seq[50:150]) for entry in real("data/coi_flies_205bp.fasta.gz")]
+    assert not any(isinstance(result, Skipped) for result in extract("COI", fragments))
+
+
 def test_real_p6_loops_are_turned_back(real, extract):
     loops = [str(entry.seq) for entry in real("data/trnl_p6.fasta.gz")]
     assert (
