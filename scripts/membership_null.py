@@ -61,7 +61,10 @@ def digest(depth, rows):
         tails.append(np.maximum(joint / joint[:, [0]], np.exp(255 * null.TAIL_STEP)))
         log_scores.append(null.averaged_log_tails(mass[-1], tails[-1], np.ones(len(null.THETAS))))
     scores = np.array(
-        [np.interp(row[1], null.STATISTICS, log_scores[k]) for row, k in zip(rows, classes, strict=True)]
+        [
+            np.interp(statistic, null.STATISTICS, log_scores[kind]) * null.emphasis(depth, kind)
+            for statistic, kind in zip(rows[:, 1], classes, strict=True)
+        ]
     )
     sizes = weights_at(GUARANTEED_THETAS, depth, rows) @ (scores[:, None] <= null.LOG_SCORES + 1e-9)
     log_worst = np.log(np.maximum(sizes.max(axis=0), np.exp(null.LOG_SCORES) / 2))

@@ -2,7 +2,7 @@
 
 import click
 
-from tui.options import combined
+from tui.options import PROBABILITY, combined
 
 test_options = combined(
     click.option(
@@ -27,7 +27,7 @@ test_options = combined(
     ),
     click.option(
         "--alpha",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        type=PROBABILITY,
         default=0.05,
         help="Reject membership when the p-value is below this.",
     ),

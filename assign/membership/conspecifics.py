@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from assign.membership.null import DEPTHS
-from assign.membership.patterns import Floats, differences, with_gaps_unknown
-from refdb.search.pairwise import distances, project
-from refdb.sequence import ANY_BASE, Codes, encode, reverse_complement
+from assign.membership.patterns import differences, with_gaps_unknown
+from refdb.search.pairwise import SCORE, AlignedPairs, align_pairs
+from refdb.search.pool import encode_pool
+from refdb.search.scoring import MATCH
+from refdb.sequence import Codes, encode, reverse_complement
 
 MOST_REFERENCES = int(DEPTHS[-1])
 # Only a few: a sample made of the query's neighbours would understate the species' diversity.
 _NEAREST_KEPT = 2
-# Unrelated sequences can be aligned to nearly 60% identity, where this penalty leaves them no score.
-_MISMATCH_PENALTY = 1.5
-_LEAST_SCORE = 25  # or half the length of the shorter sequence
+# Chance can give a lower alignment score. A shorter sequence needs half of the most that it could score.
+_LEAST_SCORE = 30 * MATCH
 # How alike two specimens of one place are, beyond two of the species. Set by scripts/membership_real.py.
 PLACE_CORRELATION = 0.06
 
@@ -41,23 +40,17 @@ class Conspecifics:
     def __len__(self) -> int:
         return len(self._specimens)
 
-    @cached_property
-    def _codes(self) -> list[Codes]:
-        return [encode(sequence) for sequence in self.haplotypes]
-
-    def orient(self, sequence: str) -> tuple[float, str]:
-        """How well a sequence matches these on its better strand, and the sequence on that strand."""
-
-        def match(strand: str) -> float:
-            return float(_score(*distances(encode(strand), self._codes)).max(initial=0))
-
-        return max((match(strand), strand) for strand in (sequence, reverse_complement(sequence)))
+    def orient(self, sequence: str) -> tuple[int, str]:
+        """A sequence's best alignment score with these, and the sequence on the strand that has it."""
+        strands = (sequence, reverse_complement(sequence))
+        return max((int(self._align(strand).tallies[:, SCORE].max(initial=0)), strand) for strand in strands)
 
     def compare(self, sequence: str, seed: int) -> Comparison:
         """Align the specimens to an oriented query. A very deep species is cut to a seeded sample."""
-        query = encode(sequence)
-        rows = with_gaps_unknown(np.vstack([query, project(query, self._codes)]))
-        overlaps = self._overlaps(rows)
+        aligned = self._align(sequence, width=len(sequence))
+        rows = with_gaps_unknown(np.vstack([encode(sequence), aligned.rows]))
+        shorter = np.minimum([len(haplotype) for haplotype in self.haplotypes], len(sequence))
+        overlaps = aligned.tallies[:, SCORE] >= np.minimum(_LEAST_SCORE, shorter * MATCH / 2)
         row_of = np.repeat(np.arange(1, len(rows)), list(self.haplotypes.values()))
         chosen = np.flatnonzero(overlaps[row_of - 1])
         overlapping = len(chosen)
@@ -72,17 +65,9 @@ class Conspecifics:
         places = [self._specimens[number][1] for number in chosen.tolist()]
         return Comparison(alignment, overlapping, least, design_effect(places))
 
-    def _overlaps(self, rows: Codes) -> NDArray[np.bool_]:
-        shared = (rows[1:] != ANY_BASE) & (rows[0] != ANY_BASE)
-        compared = shared.sum(axis=1)
-        different = ((rows[1:] & rows[0]) == 0).sum(axis=1)
-        shorter = np.minimum([len(codes) for codes in self._codes], rows.shape[1])
-        overlaps: NDArray[np.bool_] = _score(different, compared) >= np.minimum(_LEAST_SCORE, shorter / 2)
-        return overlaps
-
-
-def _score(different: NDArray[np.integer], compared: NDArray[np.integer]) -> Floats:
-    return (compared - (1 + _MISMATCH_PENALTY) * different).astype(np.float64)
+    def _align(self, sequence: str, width: int = 0) -> AlignedPairs:
+        others = np.arange(1, len(self.haplotypes) + 1, dtype=np.int32)
+        return align_pairs(encode_pool([sequence, *self.haplotypes]), np.zeros_like(others), others, width)
 
 
 def design_effect(places: list[str]) -> float:

@@ -84,8 +84,10 @@ def _run_test(
         result.p_value = max(p_value, _chance_of_errors(comparison.differences), SMALLEST_P)
     if learned:
         fit = refit(samples, learned.density(patterns.sites, flat_prior(patterns).limit))
-    if not comparison.differences:
-        fit = replace(fit, statistic=0.0, error=0.0, split_time=0.0)
+    if not comparison.differences:  # a split cannot make a perfect match likelier, so any peak is noise
+        fit = replace(
+            fit, statistic=0.0, error=0.0, split_time=0.0, curve=np.minimum(fit.curve / fit.curve[0], 1)
+        )
     result.statistic = fit.statistic
     result.estimates = Estimates(
         fit.split_time, fit.theta, fit.error, patterns.references, patterns.sites, comparison.differences
@@ -108,7 +110,7 @@ def _p_value(
         return null_table().p_value(statistic, patterns.mean_depth, patterns.segregating, weights)
     prior = np.ones(len(THETAS)) if weights is None else weights
     score = bootstrap_score(statistic, patterns, model, settings.model, prior, settings.bootstrap, seed)
-    return score if learned else null_table().at_worst_theta(score, patterns.mean_depth)
+    return score if learned else null_table().at_worst_theta(score, patterns.mean_depth, patterns.segregating)
 
 
 def _chance_of_errors(count: int) -> float:
