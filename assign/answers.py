@@ -13,7 +13,7 @@ from refdb.ranks import NO_TAXON, RANKS, REPORTED_RANKS, SPECIES
 from refdb.search.hits import COMPARED, DIFFERENCES
 from refdb.sequence import reverse_complement
 
-_AS_GOOD_AS_EXACT = 0.99
+_AS_GOOD_AS_EXACT = 0.01
 
 
 def write_lineages(
@@ -27,12 +27,13 @@ def write_lineages(
 
     Return each with whether it fits a listed species, even if none can be singled out.
     """
-    hits, homologues, _, candidates = assessment
+    hits, homologues, candidates = assessment.hits, assessment.homologues, assessment.candidates
     names, ids = library.index.names, library.taxon_ids
     found = np.flatnonzero((hits.counts > 0) & (best.related >= 0.5))
     chosen, species = best.candidates[found], best.taxa[found, -1]
     identities = (1 - hits.table[found, 0, DIFFERENCES] / hits.table[found, 0, COMPARED]).round(4)
-    fits = (best.listed[found] >= 0.5) | (identities >= _AS_GOOD_AS_EXACT)
+    own = hits.table[found, homologues.leaders[found, chosen]]
+    fits = (best.listed[found] >= 0.5) | (own[:, DIFFERENCES] <= _AS_GOOD_AS_EXACT * own[:, COMPARED])
     written = [results[query] for query in found.tolist()]
     for result, taxa, probabilities, identity, turned, tree_size, tree_p, depth in zip(
         written,

@@ -23,7 +23,7 @@ from assign.settings import Settings
 from assign.verdict import decide
 from refdb.errors import ReferenceFileError
 from refdb.markers import get_marker
-from refdb.parallel import batches, map_threads
+from refdb.parallel import batches
 from refdb.progress import Progress
 from refdb.records import Query
 from refdb.reference import Reference
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 _DEFAULTS = Settings()
 _BATCH = 128
+_CLUSTER_BATCHES = 4  # in one task, since a task costs the scheduler milliseconds
 
 
 class Identifier:
@@ -71,16 +72,24 @@ class Identifier:
             return 1
         return 12 if self.settings.membership else _BATCH
 
-    def identify(self, queries: Iterable[Query]) -> Generator[Identification, None, None]:
-        """Results in input order, as they come, worked out on every thread. Close the generator to cancel."""
+    def identify(
+        self, queries: Iterable[Query], scheduler: str | None = None
+    ) -> Generator[Identification, None, None]:
+        """Results in input order, as they come, from every thread or from a Dask scheduler's workers.
+
+        Close the generator to cancel.
+        """
+        from assign.cluster import map_work
+
         stopped = False
 
         def check(stage: str, done: int, total: int | None) -> None:
             if stopped:
                 raise InterruptedError
 
-        work = partial(self.identify_batch, progress=check)
-        done = map_threads(work, batches(queries, self.batch_size), self.threads)
+        work = partial(Identifier.identify_batch, progress=None if scheduler else check)
+        size = self.batch_size * (_CLUSTER_BATCHES if scheduler and self.batch_size > 1 else 1)
+        done = map_work(self, work, batches(queries, size), scheduler)
         try:
             for results in done:
                 yield from results
@@ -122,11 +131,11 @@ class Identifier:
         included = select_records(self.reference, settings.include)
         self.libraries = [restrict(library, excluded, included) for library in self._whole]
         self._excluded_records = frozenset(record.record_id for record in excluded)
-        self._tester: Tester | None = None
+        self.tester: Tester | None = None
         if settings.membership:
             from assign.membership import tester
 
-            self._tester = tester.Tester(self.reference, settings, self._excluded_records)
+            self.tester = tester.Tester(self.reference, settings, self._excluded_records)
 
     def _search(self, pool: Pool) -> list[tuple[Library, Hits]]:
         """Search every marker, and leave each query with the hits of the one that fits it best."""
@@ -174,8 +183,8 @@ class Identifier:
             decide(result, settings.min_probability, fits_a_listed_species)
 
     def _test(self, result: Identification, marker: str, species: Call) -> None:
-        if self._tester:
-            test = result.test = self._tester.test_oriented(
+        if self.tester:
+            test = result.test = self.tester.test_oriented(
                 result.query, result.sequence, marker, species.taxon_id
             )
             result.depth, result.depth_level = test.depth, test.depth_level

@@ -9,6 +9,7 @@ import numpy as np
 
 from assign.calibration.cases import SPECIMEN, Cases
 from assign.calibration.features import Candidates, Floats, describe
+from assign.calibration.network import Networks, built_in_networks
 from assign.homologues import Homologues, choose_homologues
 from assign.trees.place import place
 from refdb.markers import get_marker
@@ -23,6 +24,7 @@ from refdb.search.scoring import Ints
 Engine = Callable[[Homologues], Floats]
 
 _CLUSTERS_ALIGNED = 64
+_SHORT = 120  # bases
 
 
 class Assessment(NamedTuple):
@@ -30,6 +32,7 @@ class Assessment(NamedTuple):
     homologues: Homologues
     posterior: Floats  # [query, homologue, rank]
     candidates: Candidates
+    networks: Networks  # those that suit the reference
 
 
 def place_engine(homologues: Homologues) -> Floats:
@@ -58,7 +61,7 @@ class Library:
         homologues = choose_homologues(self.index, self.scope, hits)
         posterior = engine(homologues)
         candidates = describe(self.index, hits, homologues, posterior, self.depths, left_species, self.coding)
-        return Assessment(hits, homologues, posterior, candidates)
+        return Assessment(hits, homologues, posterior, candidates, self.networks)
 
     def assess_cases(self, cases: Cases) -> Assessment:
         """Assess each case as if what it leaves out were not in the reference."""
@@ -91,6 +94,11 @@ class Library:
     @cached_property
     def depths(self) -> Ints:
         return self.index.depths(self.scope.specimens)
+
+    @cached_property
+    def networks(self) -> Networks:
+        clusters = self.index.clusters
+        return built_in_networks(bool(clusters.backbone_starts[-1] < _SHORT * len(self.index.cluster_taxa)))
 
     @cached_property
     def coding(self) -> bool:

@@ -10,10 +10,6 @@ from refdb.reference import Reference
 from refdb.search.index import Index, save_index
 from refdb.search.variation import nearest_species, within_species
 
-# Sequences this close join one cluster, by single linkage. Plastid DNA changes more slowly than COI.
-_LINK_DISTANCE = {"trnL": 0.005}
-_USUAL_LINK_DISTANCE = 0.02
-
 _COLUMNS = (
     "marker, species_id, specimens, haplotypes, localities, segregating_sites, theta, pi, max_within,"
     " nearest_id, nearest_distance, depth_level, grade"
@@ -31,6 +27,11 @@ def refresh(reference: Reference, marker: str) -> None:
         reference.sql.executemany(f"INSERT INTO depth ({_COLUMNS}) VALUES ({', '.join('?' * 13)})", rows)
 
 
+def link_distance(marker: str | None) -> float:
+    """Sequences this close join one cluster, by single linkage. Plastid DNA changes more slowly than COI."""
+    return 0.005 if marker == "trnL" else 0.02
+
+
 def grade(specimens: int, shares_a_cluster: bool, splits: bool) -> str:
     if shares_a_cluster:
         return "E"
@@ -46,7 +47,7 @@ def _depth_rows(reference: Reference, marker: str, index: Index) -> Iterator[tup
     species = np.unique(entry_species[entry_species != NO_TAXON])
     if len(species) == 0:
         return
-    link = _LINK_DISTANCE.get(marker, _USUAL_LINK_DISTANCE)
+    link = link_distance(marker)
     neighbours = nearest_species(index, species)
     # Two subspecies that share a haplotype are two entries.
     distinct = np.unique(entry_species.astype(np.int64) << 40 | index.haplotype_ids) >> 40

@@ -32,8 +32,8 @@ WHOLE_CASES = {
 PARTS, CASES_PER_PART, OUTSIDERS_PER_PART = 120, 80, 8
 UNITS, SUMMARIES = 48, 23
 CASES_PER_STEP, LEARNING_RATE = 256, 4e-3
-# Epochs and weight decay. All cases train both; trnL has few species, so its fit is held stiffer.
-NON_CODING, CODING = (8, 2.0), (24, 0.2)
+# Epochs and weight decay. All cases train both; a short loop says little, so its fit is held stiffer.
+USUAL, SHORT = (24, 0.25), (10, 3.0)
 
 
 def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Library, Cases]]:
@@ -123,7 +123,7 @@ def train_networks(by_rank: list[Choices], rng: np.random.Generator) -> Networks
     *above, genus, species = by_rank
     apart = [choices._replace(cases=choices.cases + (rank << 40)) for rank, choices in enumerate(above)]
     families = []
-    for epochs, decay in (NON_CODING, CODING):
+    for epochs, decay in (USUAL, SHORT):
         shared, *own = (
             train(choices, epochs, decay, rng) for choices in (join_choices(apart), genus, species)
         )

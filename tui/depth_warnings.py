@@ -1,11 +1,10 @@
 """Repeat depth warnings on standard error, where they are seen even when results go to a file."""
 
 import logging
-from collections.abc import Iterable
 
 from assign.notices import Notice
+from tui.wording import depth_warnings
 
-_CODES = ("too_few", "low_power", "narrow_sampling")
 _MOST_SPECIES_NAMED = 20
 
 
@@ -15,10 +14,8 @@ class DepthWarnings:
     def __init__(self) -> None:
         self._species: set[str] = set()
 
-    def add(self, species: str, notices: Iterable[Notice]) -> None:
-        if species not in self._species and (
-            found := [notice for notice in notices if notice.code in _CODES]
-        ):
+    def add(self, species: str, notices: list[Notice]) -> None:
+        if species not in self._species and (found := depth_warnings(notices)):
             self._species.add(species)
             if len(self._species) <= _MOST_SPECIES_NAMED:
                 logging.getLogger("conspec").warning("Warning: %s: %s", species, " ".join(map(str, found)))

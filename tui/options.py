@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from refdb.errors import InputError
+from refdb.files import draft_of, is_stream
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -24,6 +28,31 @@ def default_reference() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("conspec") / "reference.db"
+
+
+def _checking_outputs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Before any work, refuse an output that has no place to go or would replace one of the inputs."""
+
+    @wraps(command)
+    def checked(**arguments: Any) -> Any:
+        given = [
+            (name, path)
+            for name, value in arguments.items()
+            for path in (value if isinstance(value, tuple) else [value])
+            if isinstance(path, Path) and str(path) != "-"
+        ]
+        for name, path in given:
+            if name in ("output", "report") and not is_stream(path):
+                draft_of(path)
+                if any(other != name and _same_file(path, used) for other, used in given):
+                    raise InputError(f"{path}: this command also uses that file; write to another")
+        return command(**arguments)
+
+    return checked
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
 def combined(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -80,4 +109,5 @@ def output(*extra_formats: str) -> Callable[[Command], Command]:
             help="Output format.  [default: by the ending of -o, else table]",
         ),
         click.option("-o", "--output", type=FILE, help="Write to this file, not to standard output."),
+        _checking_outputs,
     )

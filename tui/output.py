@@ -6,17 +6,20 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from refdb import __version__
 from refdb.errors import InputError
 from refdb.files import replacing
 from tui.text import printable, spreadsheet_text
 
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
 Row = Mapping[str, object]
 
 _FORMAT_BY_ENDING = {".tsv": "tsv", ".csv": "csv", ".json": "json", ".xlsx": "xlsx"}
-_TABLE_PAGE = 500
+TABLE_PAGE = 500
 
 
 def chosen_format(format_name: str | None, output: Path | None) -> str:
@@ -39,12 +42,34 @@ def write_rows(
             raise InputError("--format xlsx needs a file: add -o FILE.xlsx")
         return _write_workbook(rows, columns, output)
     with text_output(output) as stream:
-        if format_name == "json":
-            _write_json(rows, about or {}, stream)
-        elif format_name == "table":
+        if format_name == "table":
             _write_table(rows, table_columns or columns, stream)
         else:
-            _write_sheet(rows, columns, "\t" if format_name == "tsv" else ",", stream)
+            stream_rows(rows, columns, format_name, stream, about or {})
+
+
+def stream_rows(
+    rows: Iterable[Row],
+    columns: Sequence[str],
+    format_name: str,
+    stream: "SupportsWrite[str]",
+    about: Row,
+    written: int = 0,
+) -> None:
+    """Write each row before the next is asked for, after the `written` ones that the stream already holds."""
+    if format_name == "json":
+        if not written:
+            head = json.dumps({"version": __version__, **about}, default=str)
+            stream.write(f'{head[:-1]}, "results": [')
+        for number, row in enumerate(rows, written):
+            stream.write(("," if number else "") + "\n" + json.dumps(row, allow_nan=False))
+        stream.write("\n]}\n")
+        return
+    writer = csv.writer(stream, delimiter="," if format_name == "csv" else "\t", lineterminator="\n")
+    if not written:
+        writer.writerow(columns)
+    for row in rows:
+        writer.writerow(map(_sheet_cell, map(row.get, columns)))
 
 
 @contextmanager
@@ -68,24 +93,12 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def _write_sheet(rows: Iterable[Row], columns: Sequence[str], separator: str, stream: TextIO) -> None:
-    writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-    writer.writerow(columns)
-    for row in rows:
-        writer.writerow([_sheet_cell(row.get(column)) for column in columns])
-
-
 def _sheet_cell(value: object) -> str:
-    text = cell_text(value)
-    return spreadsheet_text(text) if text and not isinstance(value, float | int) else text
-
-
-def _write_json(rows: Iterable[Row], about: Row, stream: TextIO) -> None:
-    head = json.dumps({"version": __version__, **about}, default=str)
-    stream.write(f'{head[:-1]}, "results": [')
-    for number, row in enumerate(rows):
-        stream.write(("," if number else "") + "\n" + json.dumps(row, allow_nan=False))
-    stream.write("\n]}\n")
+    if isinstance(value, str):
+        return spreadsheet_text(value)
+    if value is None or isinstance(value, (float, int)):
+        return cell_text(value)
+    return spreadsheet_text(cell_text(value))
 
 
 def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) -> None:
@@ -103,7 +116,7 @@ def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) ->
             stream.write("  ".join(padded).rstrip() + "\n")
         lines.clear()
 
-    for page in batches(rows, _TABLE_PAGE):
+    for page in batches(rows, TABLE_PAGE):
         lines += [[printable(cell_text(row.get(column))) for column in columns] for row in page]
         widths = [max(width, *(cell_len(line[i]) for line in lines)) for i, width in enumerate(widths)]
         flush()

@@ -103,6 +103,14 @@ def _describe_match(
 
 
 @inlined_step
+def _agree_above(lineages: Ints, a: int, b: int, rank: int) -> bool:
+    for above in range(rank - 1, -1, -1):
+        if lineages[a, above] != NO_TAXON and lineages[b, above] != NO_TAXON:
+            return bool(lineages[a, above] == lineages[b, above])
+    return True
+
+
+@inlined_step
 def _describe_rivals(
     query: _Query,
     k: int,
@@ -121,7 +129,7 @@ def _describe_rivals(
     for s in range(len(query.leaders)):
         h = query.leaders[s]
         other = table[h, DISTANCE] * DISTANCE_UNIT
-        if lineages[h, rank] == NO_TAXON:
+        if lineages[h, rank] == NO_TAXON and _agree_above(lineages, h, own, rank):
             unnamed = min(unnamed, other)
             continue
         all_support += support[s]

@@ -23,10 +23,10 @@ class Networks(NamedTuple):
 
 
 @cache
-def built_in_networks(coding: bool) -> Networks:
-    """The networks for protein-coding markers, or those for all others."""
+def built_in_networks(short: bool) -> Networks:
+    """The networks for a reference of short loops, or those for any other."""
     with np.load(BUILT_IN) as arrays:
-        return Networks(*(arrays[field][int(coding)] for field in Networks._fields))
+        return Networks(*(arrays[field][int(short)] for field in Networks._fields))
 
 
 def summarise(networks: Networks, candidates: Candidates) -> Floats:

@@ -71,7 +71,7 @@ def _run(identifier: Identifier, trials: _Trials) -> list[_Trial]:
     reference, library, tester = (
         identifier.reference,
         identifier.libraries[trials.library],
-        identifier._tester,
+        identifier.tester,
     )
     assert tester is not None
     marker, species_id = library.marker, library.taxon_ids[trials.species]

@@ -65,20 +65,24 @@ def _sintax_title(entry: Entry) -> str:
     return f"{entry.id};tax={','.join(names)};"
 
 
-def _levels(entry: Entry) -> list[tuple[str, str]]:
+def _levels(lineage: Lineage) -> list[tuple[str, str]]:
     """Each rank from kingdom down to the record's own, or to species, with an empty name in a gap."""
-    lowest = min(max(map(RANKS.index, entry.lineage)), SPECIES)
-    return [(rank, _word(entry.lineage.get(rank, ""))) for rank in RANKS[: lowest + 1]]
+    lowest = min(max(map(RANKS.index, lineage)), SPECIES)
+    return [(rank, _word(lineage.get(rank, ""))) for rank in RANKS[: lowest + 1]]
+
+
+def qiime_lineage(lineage: Lineage) -> str:
+    return "; ".join(f"{rank[0]}__{name}" for rank, name in _levels(lineage))
 
 
 def _qiime_row(entry: Entry) -> str:
-    return f"{entry.id}\t{'; '.join(f'{rank[0]}__{name}' for rank, name in _levels(entry))}\n"
+    return f"{entry.id}\t{qiime_lineage(entry.lineage)}\n"
 
 
 def _dada2_title(entry: Entry) -> str:
     """DADA2 counts ranks by position, so a gap is named after the taxon below it: `order_Aidae`."""
     names, below = [], ""
-    for rank, name in reversed(_levels(entry)):
+    for rank, name in reversed(_levels(entry.lineage)):
         names.append(name or f"{rank}_{below}")
         below = name or below
     return ";".join(reversed(names)) + ";"

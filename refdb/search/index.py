@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +21,8 @@ from refdb.search.taxa import Taxa, number_taxa
 from refdb.search.words import index_words
 
 _ENTRIES_AT_ONCE = 20_000
+# Length and thinning. COI is long and has no gaps, so every second long word is enough; a P6 loop needs all.
+_LONG_WORDS, _SHORT_WORDS = (12, 1), (8, 0)
 _NONE = np.empty(0, np.int64)
 
 
@@ -66,16 +68,30 @@ class Index:
         by_id = np.argsort(taxa.ids)
         entries[:, 0] = by_id[np.searchsorted(taxa.ids, entries[:, 0], sorter=by_id)]
 
+        chunks = _read_entries(reference, entries[np.argsort(entries[:, 0], kind="stable")])
+        return cls._assemble(chunks, taxa, _LONG_WORDS if marker == "COI" else _SHORT_WORDS)
+
+    @classmethod
+    def of_groups(cls, sequences: Sequence[str], groups: Ints) -> Self:
+        """An index of loose sequences. Their group numbers stand for taxa, and their positions for ids."""
+        order = np.argsort(groups, kind="stable")
+        entries = np.column_stack([groups[order], order, np.ones_like(order)])
+        count = int(groups.max()) + 1
+        taxa = number_taxa(((group, None, "species", "", None) for group in range(count)), range(count))
+        words = _LONG_WORDS if min(map(len, sequences)) >= 100 else _SHORT_WORDS
+        return cls._assemble([(entries, encode_pool([sequences[k] for k in order]))], taxa, words)
+
+    @classmethod
+    def _assemble(cls, chunks: Iterable[tuple[Longs, Pool]], taxa: Taxa, word_shape: tuple[int, int]) -> Self:
         parts, ordered = [], []
-        for chunk, pool in _read_entries(reference, entries[np.argsort(entries[:, 0], kind="stable")]):
+        for chunk, pool in chunks:
             part, order = cluster_entries(pool, chunk[:, 0].astype(np.int32), chunk[:, 2].astype(np.int32))
             parts.append(part)
             ordered.append(chunk[order])
         clusters = join_clusters(parts)
         del parts
         labels, haplotype_ids, specimens = np.concatenate(ordered).T
-        # COI is long and has no gaps, so every second long word is enough. A P6 loop needs every short one.
-        words = index_words(clusters, *((12, 1) if marker == "COI" else (8, 0)))
+        words = index_words(clusters, *word_shape)
         cluster_taxa = labels[clusters.member_starts[:-1]].astype(np.int32)
         return cls(clusters, words, taxa, cluster_taxa, specimens.astype(np.int32), haplotype_ids.copy())
 

@@ -22,7 +22,7 @@ from refdb.simd import LANES, count_bits
 SEGREGATING, THETA, PI, MAX_WITHIN, SPLIT = range(5)
 
 _MOST_PAIRED = 1000  # haplotypes of one species that are compared in all pairs
-_NEIGHBOUR_CANDIDATES = 5
+_NEIGHBOUR_CANDIDATES = 12
 _BATCH = 1000
 
 

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +5,6 @@ import click
 
 from tui import options
 from tui.membership_options import test_options
-
-_TABLE_COLUMNS = (
-    *("query", "verdict", "taxon", "probability", "species", "species_p", "identity", "tied_with"),
-    *("depth", "p_value", "membership", "warnings"),
-)
 
 
 @click.command("identify")
@@ -42,14 +35,28 @@ _TABLE_COLUMNS = (
     help="Put a record or taxon in every homologue set. Repeatable.",
 )
 @test_options
-@options.output()
+@click.option(
+    "--group", is_flag=True, help="Add a `group` column that joins unidentified queries which match."
+)
+@click.option("--report", type=options.FILE, metavar="FILE.html", help="Also write one offline page.")
+@click.option(
+    "--trees", type=options.FILE, metavar="FOLDER", help="Also write each query's alignment and trees."
+)
+@options.output("qiime2")
+@click.option("--resume", is_flag=True, help="Go on from where a run with the same -o stopped.")
 @options.computing
+@options.scheduler
 def command(
     queries: tuple[Path, ...],
     db: Path,
+    group: bool,
+    report: Path | None,
+    trees: Path | None,
     format_name: str | None,
     output: Path | None,
+    resume: bool,
     threads: int | None,
+    scheduler: str | None,
     **choices: Any,
 ) -> None:
     """Assign each query to taxa, then test it against its best species.
@@ -57,29 +64,49 @@ def command(
     QUERIES are FASTA, FASTQ or .ab1 files, folders of them, or - for standard input.
 
     \b
-    Example:
+    Examples:
       conspec identify plate.fasta --db insects.db -o plate.tsv
+      conspec identify traces/ --group --report plate.html
+      conspec identify doubtful.fasta --engine mcmc --exclude "Pieris napi" --trees trees/
     """
     from assign.identify import Identifier
     from assign.provenance import provenance
-    from assign.results import COLUMNS
     from assign.settings import Settings
+    from refdb.files import is_stream
     from refdb.formats.queries import read_queries
     from refdb.reference import Reference
-    from tui.depth_warnings import DepthWarnings
-    from tui.output import Row, chosen_format, write_rows
+    from tui.identify_rows import TABLE_COLUMNS, Rows
+    from tui.output import chosen_format, write_rows
+    from tui.resume import RESUMABLE_FORMATS, write_resumable
 
-    as_json = chosen_format(format_name, output) == "json"
-    settings = Settings(tree_posterior=as_json, **choices)
+    format_name = chosen_format(format_name, output)
+    file = output if output and str(output) != "-" and not is_stream(output) else None
+    resumable = format_name in RESUMABLE_FORMATS and not (group or report or trees)
+    if resume and not (file and resumable):
+        raise click.UsageError(
+            "--resume needs -o FILE in tsv, csv, json or qiime2 format, without --group, --report or --trees."
+        )
+
+    settings = Settings(tree_posterior=format_name == "json", **choices)
     specimens = read_queries(queries)
-    with Reference.open(db) as reference, closing(DepthWarnings()) as warnings:
+    with Reference.open(db) as reference:
         identifier = Identifier(reference, settings, threads)
-
-        def rows() -> Iterator[Row]:
-            for result in identifier.identify(specimens):
-                if result.test:
-                    warnings.add(result.test.species, result.warnings)
-                yield result.as_json() if as_json else result.row()
-
         about = provenance(reference, settings)
-        write_rows(rows(), COLUMNS, format_name, output, about=about, table_columns=_TABLE_COLUMNS)
+        rows = Rows(
+            identifier,
+            format_name,
+            scheduler,
+            to_file=bool(file),
+            group=group,
+            trees=trees,
+            keep=bool(report),
+        )
+        if file and resumable:
+            write_resumable(specimens, rows, rows.columns, format_name, file, about, resume)
+        else:
+            shown = (*TABLE_COLUMNS[:-1], *["group"] * group, TABLE_COLUMNS[-1])
+            write_rows(rows(specimens), rows.columns, format_name, output, about=about, table_columns=shown)
+        if report:
+            from tui.reports import write_report
+
+            write_report(report, identifier, rows.kept)
