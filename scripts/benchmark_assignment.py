@@ -37,7 +37,7 @@ def against_best_hit(folder: Path, results: Path) -> str:
         elif best[query]["species"]:
             avoided.append(not called or right)
     return (
-        f"Of the best hit's {len(avoided)} wrong species calls, 0.95 avoids {sum(avoided) / len(avoided):.1%}; "
+        f"Of the best hit's {len(avoided)} wrong calls, 0.95 avoids {sum(avoided) / len(avoided):.1%}; "
         f"of its {len(kept)} right ones, it keeps {sum(kept) / len(kept):.1%}."
     )
 

@@ -23,7 +23,7 @@ def sections(command: click.Command, name: str, parent: click.Context | None = N
 def page() -> str:
     opening = (
         "# Commands\n\n"
-        "Results go to standard output, and progress and warnings to standard error. The exit status is 0 on\n"
+        "Results go to standard output, progress and warnings to standard error. The exit status is 0 on\n"
         "success, 1 for a file or name that cannot be used, and 2 for a wrong option.\n"
         "`python scripts/command_reference.py` writes this page from `--help`.\n"
     )

@@ -1,5 +1,6 @@
 """The `conspec` command: finds the subcommand, and turns expected failures into one line."""
 
+import difflib
 import importlib
 import logging
 import os
@@ -31,6 +32,11 @@ class _Commands(click.Group):
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"tui.commands.{module}").command
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and (near := difflib.get_close_matches(args[0], COMMANDS, 1)):
+            ctx.fail(f"No such command or file {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`conspec [FILES]` is short for `conspec app [FILES]`."""

@@ -34,7 +34,7 @@ class _Checkpoint:
 
 
 class _Output:
-    """The file being written: a draft until it is first settled, unless a stopped run's is being continued."""
+    """The file being written: a draft until it is first settled, unless a stopped run's is continued."""
 
     def __init__(self, path: Path, continued: bool) -> None:
         self._path = path
@@ -83,7 +83,7 @@ def write_resumable(
         for query in islice(remaining, saved.rows):
             answered.update(_identity(query))
         if answered.hexdigest() != saved.queries:
-            raise InputError(f"{output}: was begun with other queries; run without --resume to start again")
+            raise InputError(f"{output}: was begun with other queries; drop --resume to start again")
         logging.getLogger("conspec").info(f"Going on after {saved.rows:,} queries.")
         os.truncate(output, saved.size)
         state = saved
@@ -125,6 +125,6 @@ def _read_checkpoint(output: Path, run: str) -> _Checkpoint | None:
         return None
     if saved.run != run:
         raise InputError(
-            f"{output}: was begun with another reference, format or settings; run without --resume to start again"
+            f"{output}: was begun with another reference, format or settings; drop --resume to start again"
         )
     return saved

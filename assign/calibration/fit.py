@@ -17,7 +17,7 @@ from refdb.search.scoring import Longs
 
 CASES = 4000
 CASES_AT_ONCE = 64
-_PULL = 5.0  # the precision of the normal prior that is centred on the built-in weights
+_PULL = 3.0  # the precision of the normal prior that is centred on the built-in weights
 _INDEPENDENT_CASES_PER_SPECIES = 3
 _FEWEST_TAXA = 3  # with fewer at a rank, the cases cannot show a wrong call there
 

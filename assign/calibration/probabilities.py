@@ -51,6 +51,11 @@ def best_lineages(
     named = lineages != NO_TAXON
     same = (lineages[..., None] == lineages[..., None, :]) & named[..., None]
 
+    # The ranks are fitted apart, so no taxon may claim what a rank above it gave to others.
+    given = (same * fitted[..., None, :]).sum(axis=-1)
+    unclaimed = np.where(named, given + 1 - fitted.sum(axis=-1, keepdims=True), 1)
+    fitted = np.minimum(fitted, np.minimum.accumulate(unclaimed, axis=1))
+
     # Bayes' rule moves the weight between the listed species and all else to the share that the user expects.
     species = fitted[:, -1]
     listed = species.sum(axis=-1, keepdims=True)

@@ -16,21 +16,30 @@ from refdb.records import Query
 from refdb.reference import Reference
 from refdb.simulate import Simulation
 
-SIMULATION = Simulation("COI", species=250, specimens=1200, queries=450, seed=3)
+SIMULATION = Simulation("COI", species=400, specimens=2000, queries=1000, novel_share=0, seed=3)
 
 
 @pytest.fixture(scope="module")
-def identifier(tmp_path_factory):
+def split():
+    """Reference records, and queries of which a third are of species that were taken out whole."""
+    records, others = list(SIMULATION.records()), list(SIMULATION.query_records())
+    absent = set(sorted({record.raw_name for record in others})[::4])
+    known = [(record, "known") for record in others if record.raw_name not in absent]
+    novel = [(record, "novel") for record in others if record.raw_name in absent]
+    return [record for record in records if record.raw_name not in absent], known[:300] + novel[:150]
+
+
+@pytest.fixture(scope="module")
+def identifier(tmp_path_factory, split):
     with Reference.open(tmp_path_factory.mktemp("identify") / "ref.db", create=True) as reference:
-        import_records(reference, SIMULATION.records(), "COI")
+        import_records(reference, split[0], "COI")
         yield Identifier(reference, Settings(membership=False, tree_posterior=True))
 
 
 @pytest.fixture(scope="module")
-def answered(identifier):
-    specimens = [(record, role) for record, role in SIMULATION.all_specimens() if role != "reference"]
-    results = identifier.identify(Query(record.accession, record.sequence) for record, _ in specimens)
-    return [(record, role, result) for (record, role), result in zip(specimens, results, strict=True)]
+def answered(identifier, split):
+    results = identifier.identify(Query(record.accession, record.sequence) for record, _ in split[1])
+    return [(record, role, result) for (record, role), result in zip(split[1], results, strict=True)]
 
 
 def test_listed_species_are_named_and_unlisted_ones_are_not(answered):
@@ -91,7 +100,7 @@ def test_the_homologue_set_follows_the_papers_rules(identifier, answered):
         assert len(homologues) < 50 or len(species) >= 30 or max(species.values()) > 1
 
 
-def test_excluded_records_and_taxa_are_left_out_and_included_ones_come_in(identifier, answered):
+def test_excluded_records_and_taxa_are_left_out_and_included_ones_come_in(identifier, answered, split):
     record, _, result = next(
         each for each in answered if each[2].verdict == "identified" and each[2].depth > 2
     )
@@ -110,9 +119,7 @@ def test_excluded_records_and_taxa_are_left_out_and_included_ones_come_in(identi
     assert without.verdict != "identified"
     assert species not in {homologue.name for homologue in homologues}
 
-    stranger = next(
-        each for each in SIMULATION.records() if each.lineage["phylum"] != record.lineage["phylum"]
-    )
+    stranger = next(each for each in split[0] if each.lineage["phylum"] != record.lineage["phylum"])
     assert all(stranger.accession not in homologue.accessions for homologue in usual)
     assert stranger.accession in under(include=(stranger.accession,))[1][-1].accessions
 
