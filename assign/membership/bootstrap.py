@@ -1,4 +1,4 @@
-"""A statistic's score among fresh simulations that have the references' number of segregating sites."""
+"""Fresh simulations of the null that have the references' number of segregating sites."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from assign.membership.statistic import simulated_statistic
 _CANDIDATE_TREES = 4000
 
 
-def bootstrap_score(
+def count_reaching(
     statistic: float, patterns: Patterns, model: Model, model_name: str, prior: Floats, count: int, seed: int
-) -> float:
-    """(1 + simulations that reach `statistic`) / (1 + `count`). `prior` weighs each of `THETAS`.
+) -> int:
+    """How many of `count` simulations reach `statistic`. `prior` weighs each of `THETAS`.
 
     Trees and θ are drawn from their priors, and then again by the Poisson chance of the segregating sites.
     """
@@ -33,4 +33,4 @@ def bootstrap_score(
         mutations = segregating if references > 1 else 0
         alignment = draw_alignment(rng, branches, thetas.flat[drawn], mutations, model, patterns.sites)
         reached += simulated_statistic(alignment, model_name, number)[1] >= statistic
-    return (1 + reached) / (1 + count)
+    return reached

@@ -18,8 +18,11 @@ MOST_REFERENCES = int(DEPTHS[-1])
 _NEAREST_KEPT = 2
 # Chance can give a lower alignment score. A shorter sequence needs half of the most that it could score.
 _LEAST_SCORE = 30 * MATCH
-# How alike two specimens of one place are, beyond two of the species. Set by scripts/membership_real.py.
-PLACE_CORRELATION = 0.06
+# How alike two specimens of one place are, beyond two of the species. Chosen so that ten butterflies from one
+# 1° cell (Dapporto et al.) reject 5% of members from elsewhere: scripts/membership_real.py, seeds above 100.
+PLACE_CORRELATION = 0.26
+# More specimens from a place than this add about as much to the statistic as to its critical value.
+_MOST_COMPANIONS = 9
 
 
 class Comparison(NamedTuple):
@@ -72,5 +75,7 @@ class Conspecifics:
 
 def design_effect(places: list[str]) -> float:
     """Kish's factor: how much specimens that share places overstate the evidence of independent ones."""
-    companions = sum(count * (count - 1) for place, count in Counter(places).items() if place)
+    companions = sum(
+        count * min(count - 1, _MOST_COMPANIONS) for place, count in Counter(places).items() if place
+    )
     return 1 + PLACE_CORRELATION * companions / max(len(places), 1)

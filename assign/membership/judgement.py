@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from assign.membership.bootstrap import bootstrap_score
+from assign.membership.bootstrap import count_reaching
 from assign.membership.conspecifics import Comparison, Conspecifics
 from assign.membership.curve import SPLIT_TIMES
 from assign.membership.depth_notice import sample_notices
@@ -80,11 +80,12 @@ def _run_test(
     fit, samples = sample(patterns, model, seed, Effort())
     if comparison.differences:
         evidence = fit.statistic / comparison.design_effect
-        p_value = _p_value(evidence, patterns, model, settings, learned, seed)
+        p_value, notices = _p_value(evidence, patterns, model, settings, learned, seed)
+        result.warnings += notices
         result.p_value = max(p_value, _chance_of_errors(comparison.differences), SMALLEST_P)
     if learned:
         fit = refit(samples, learned.density(patterns.sites, flat_prior(patterns).limit))
-    if not comparison.differences:  # a split cannot make a perfect match likelier, so any peak is noise
+    if not comparison.differences:  # as without `detail`; a long chain finds 0.2 at most
         fit = replace(
             fit, statistic=0.0, error=0.0, split_time=0.0, curve=np.minimum(fit.curve / fit.curve[0], 1)
         )
@@ -103,14 +104,20 @@ def _p_value(
     settings: Settings,
     learned: LearnedPrior | None,
     seed: int,
-) -> float:
+) -> tuple[float, list[Notice]]:
     """Under either prior queries are ranked by the flat prior's statistic, so that one table serves."""
     weights = learned.weights(patterns.sites) if learned else None
-    if not settings.bootstrap:
-        return null_table().p_value(statistic, patterns.mean_depth, patterns.segregating, weights)
+    sample_class = (patterns.mean_depth, patterns.segregating)
+    if not (count := settings.bootstrap):
+        return null_table().p_value(statistic, *sample_class, weights), []
     prior = np.ones(len(THETAS)) if weights is None else weights
-    score = bootstrap_score(statistic, patterns, model, settings.model, prior, settings.bootstrap, seed)
-    return score if learned else null_table().at_worst_theta(score, patterns.mean_depth, patterns.segregating)
+    reached = count_reaching(statistic, patterns, model, settings.model, prior, count, seed)
+    score = (1 + reached) / (1 + count)
+    p_value = score if learned else null_table().at_worst_theta(score, *sample_class)
+    if reached == 0 and p_value >= settings.alpha:
+        text = f"No simulation was as extreme as the query, but {count} are too few to reject it. Run more."
+        return p_value, [Notice("few_simulations", text)]
+    return p_value, []
 
 
 def _chance_of_errors(count: int) -> float:

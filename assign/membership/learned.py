@@ -15,6 +15,8 @@ from refdb.reference import Reference
 
 _ENOUGH_RELATIVES = 30
 _USUAL_SITES = 658
+# Real species are structured, so distant members are commoner than a fit to mean differences expects.
+_EXTRA_SPREAD = 0.1
 # The grid of priors, per site. With no relatives the choice is a median of 2 per barcode and a spread of 1.4.
 _CENTRES, _SPREADS = (
     grid.ravel() for grid in np.meshgrid(np.linspace(-10, -2, 33), np.linspace(1.0, 2.2, 7))
@@ -71,7 +73,7 @@ class PriorLearner:
         posterior = np.exp(log_posterior - log_posterior.max())
         centre, spread = (float(np.average(grid, weights=posterior)) for grid in (_CENTRES, _SPREADS))
         name = "the reference" if group is None else self._reference.taxon(group).name
-        return LearnedPrior(centre, spread, relatives, name)
+        return LearnedPrior(centre, spread + _EXTRA_SPREAD, relatives, name)
 
     def _gather(self, marker: str, group: int | None) -> tuple[int, float, Floats]:
         species = list_depth(self._reference, group, DepthFilter(marker, min_specimens=2))

@@ -8,7 +8,7 @@ import numpy as np
 
 from assign.membership.chain import Chain
 from assign.membership.curve import SPLIT_TIMES, ThetaPrior, block_sums
-from assign.membership.patterns import Floats, Model, Patterns, differences, find_patterns, fit_model
+from assign.membership.patterns import BASES, Floats, Model, Patterns, differences, find_patterns, fit_model
 from refdb.sequence import Codes
 
 THETA_LIMIT = 100.0
@@ -33,9 +33,12 @@ class Fit:
 
 
 def flat_prior(patterns: Patterns) -> ThetaPrior:
-    """Uniform on (0, 100], or up to four times Watterson's estimate from the references if that is more."""
-    harmonic = sum(1 / i for i in range(1, patterns.references)) or 1.0
-    return ThetaPrior(max(THETA_LIMIT, 4 * patterns.segregating / harmonic))
+    """Uniform on (0, 100], or further where the references call for it.
+
+    A star-shaped genealogy calls for the most: a θ near the total of their differences from their consensus.
+    """
+    agreeing = ((patterns.columns[1:] & BASES[:, None, None]) > 0).sum(axis=1).max(axis=0)
+    return ThetaPrior(max(THETA_LIMIT, 2 * float(patterns.weights @ (patterns.references - agreeing))))
 
 
 def sample(patterns: Patterns, model: Model, seed: int, effort: Effort) -> tuple[Fit, Floats]:

@@ -109,6 +109,15 @@ def test_a_very_diverse_species_is_not_held_to_the_usual_limit_on_theta(variant)
     assert result.estimates.theta > 110 and result.outcome == "not_rejected"
 
 
+def test_a_star_shaped_species_does_not_press_on_the_limit_of_theta(variant):
+    rng = random.Random(1)
+    query, *references = (variant(*rng.sample(range(658), 40)) for _ in range(26))
+    result = run(query, references, detail=True)
+    # No split can raise the likelihood faster than the query would have coalesced.
+    assert all(height <= 1.05 * result.curve[0][1] * np.exp(25 * time) for time, height in result.curve[:15])
+    assert result.estimates.theta > 500
+
+
 def test_the_answer_depends_on_the_seed_and_not_on_the_order(variant):
     references = [variant(i % 7, 10 + i % 3) for i in range(60)]
     query = variant(100, 200, 300)
@@ -129,6 +138,17 @@ def test_shared_places_raise_the_p_value_and_warn(variant):
     assert unknown.statistic == narrow.statistic
     assert unknown.p_value == spread.p_value < narrow.p_value / 1.5
     assert (codes(unknown), codes(spread), codes(narrow)) == ([], [], ["narrow_sampling"])
+
+
+@pytest.mark.parametrize("depth", [3, 10, 25, 200])
+def test_one_place_does_not_stop_a_distant_query_from_being_rejected(variant, depth):
+    assert run(variant(*range(0, 600, 20)), [variant()] * depth, ["a"] * depth).outcome == "rejected"
+
+
+def test_a_bootstrap_too_small_to_reject_says_so(variant):
+    few, enough = (run(variant(*range(0, 600, 20)), [variant()] * 10, bootstrap=count) for count in (5, 60))
+    assert (few.outcome, codes(few)) == ("not_rejected", ["few_simulations"])
+    assert (enough.outcome, codes(enough)) == ("rejected", [])
 
 
 def test_a_learned_prior_tests_against_one_reference_and_says_so(variant):
