@@ -2,6 +2,7 @@
 
 QUERY_LENGTH = 5_000  # bases; a longer query is `unusable`, and the others go on
 SEQUENCE_LENGTH = 20_000_000  # bases in one record; the largest organelle genomes have about 12 million
+SEQUENCE_LINES = 2_000_000
 LINE_LENGTH = 25_000_000  # characters, so that the longest sequence fits on one line
 FILE_SIZE = 500 * 10**9  # bytes of one input after decompression; a BOLD data package has over 20 GB
 WHOLE_FILE_SIZE = 200 * 10**6  # bytes of a workbook or JSON document, which cannot be read as a stream

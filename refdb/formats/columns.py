@@ -8,6 +8,9 @@ from refdb.ranks import RANKS
 # A field's headings, the best first, in lower case and without spaces or punctuation.
 Columns = Mapping[str, Sequence[str]]
 
+# What programs and people put in a cell that says nothing.
+NO_VALUE = frozenset({"-", "?", "na", "n/a", "#n/a", "nan", "none", "null"})
+
 _IDS = (
     *("id", "seqid", "featureid", "sampleid", "specimenid", "processid", "sequenceid", "sample", "specimen"),
     *("samplename", "samplecode", "specimencode", "samplenumber", "sampleno", "specimennumber", "specimenno"),

@@ -4,7 +4,7 @@ import re
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)?"
 _ANGLE = re.compile(
-    rf"""(?P<before>[NSEW])?\s*(?P<sign>[-+])?\s*(?P<degrees>{_NUMBER}(?:E-[0-9]+)?|\.[0-9]+)
+    rf"""(?P<before>[NSEW])?\s*(?P<sign>[-+])?\s*(?P<degrees>{_NUMBER}(?:E[-+][0-9]{{1,2}})?|\.[0-9]+)
     (?:[°º˚:\s]+(?P<minutes>{_NUMBER})(?:['′’:\s]+(?P<seconds>{_NUMBER}))?)?
     [°º˚'′’"″”\s]*(?P<after>[NSEW])?""",
     re.VERBOSE,
@@ -16,14 +16,14 @@ _LONGEST = 80
 
 def parse_angle(text: str, kind: str) -> float:
     """Decimal degrees of a `latitude` or `longitude`. Raises ValueError with the cause."""
-    hemispheres, largest = ("NS", 90) if kind == "latitude" else ("EW", 180)
+    hemispheres, largest = (("", "N", "S"), 90) if kind == "latitude" else (("", "E", "W"), 180)
     match = _ANGLE.fullmatch(" ".join(text[:_LONGEST].upper().replace("−", "-").replace("–", "-").split()))
     if match is None:
         raise ValueError(f"{text[:_LONGEST]!r} is not a {kind}")
     degrees, minutes, seconds = (
         float((match[part] or "0").replace(",", ".")) for part in ("degrees", "minutes", "seconds")
     )
-    hemisphere = match["before"] or match["after"] or ""
+    hemisphere = (match["before"] or "") + (match["after"] or "")
     angle = degrees + minutes / 60 + seconds / 3600
     if hemisphere not in hemispheres or angle > largest or max(minutes, seconds) > 60:
         raise ValueError(f"{text!r} is not a {kind}")

@@ -33,7 +33,7 @@ def parse_fasta(lines: Iterable[str], name: str) -> Iterator[Entry]:
         else:
             parts.append(line)
             length += len(line)
-            if length > limits.SEQUENCE_LENGTH:
+            if length > limits.SEQUENCE_LENGTH or len(parts) > limits.SEQUENCE_LINES:
                 raise too_long(name, start)
     if title is not None:
         yield start, title, " ".join(parts)
@@ -66,7 +66,7 @@ def parse_fastq(lines: Iterable[str], name: str) -> Iterator[tuple[int, str, str
         else:
             parts.append(line)
             length += len(line)
-            if length > limits.SEQUENCE_LENGTH:
+            if length > limits.SEQUENCE_LENGTH or len(parts) > limits.SEQUENCE_LINES:
                 raise too_long(name, start)
         lost = False
         if title is not None and scores_due == 0:
@@ -80,4 +80,5 @@ def parse_fastq(lines: Iterable[str], name: str) -> Iterator[tuple[int, str, str
 def too_long(name: str, line: int) -> LimitError:
     return LimitError(
         f"{name}, line {line}: the sequence is longer than the limit of {limits.SEQUENCE_LENGTH:,} bases"
+        f" or {limits.SEQUENCE_LINES:,} lines"
     )

@@ -60,7 +60,7 @@ def parse_genbank(
         elif keyword == "ORIGIN":
             entry.bases.append(line.translate(_NOT_BASES))
             length += len(entry.bases[-1])
-            if length > limits.SEQUENCE_LENGTH:
+            if length > limits.SEQUENCE_LENGTH or len(entry.bases) > limits.SEQUENCE_LINES:
                 raise too_long(name, entry.line)
         elif line.startswith("FT   ") or (keyword == "FEATURES" and line.startswith("     ")):
             feature = _read_feature(entry, line, feature)

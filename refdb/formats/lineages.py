@@ -3,16 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from refdb.formats.columns import NO_VALUE
 from refdb.formats.higher_taxa import DOMAINS, evident_rank, is_between_ranks
 from refdb.ranks import FAMILY, RANKS, SPECIES
 from refdb.taxonomy.names import parse_name
 
 Lineage = dict[str, str]
 
-_NO_NAME = frozenset(
-    {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
-    | {"unassigned", "unclassified", "unidentified", "unknown", "incertae sedis"}
-)
+_NO_NAME = NO_VALUE | {"", "unassigned", "unclassified", "unidentified", "unknown", "incertae sedis"}
 _RANK_BY_LETTER = dict(zip("dkpcofgst", ("domain", *RANKS), strict=True))
 _RANK_BY_WORD = {rank: rank for rank in (*RANKS, "domain")} | {
     "superkingdom": "domain",
@@ -54,6 +52,8 @@ def _full_name(parent: str, name: str) -> str:
     first, _, rest = name.partition(" ")
     if parent and rest and first.lower() == parent.partition(" ")[0].lower():
         return name
+    if parent[:1].islower():
+        return name
     if name[0].islower() or (parent and name.isalpha() and name != parent):
         epithet = name if rest else name.lower()
         return f"{parent} {epithet}" if parent else name if rest else ""
@@ -81,7 +81,13 @@ def with_name(lineage: Lineage, name: str) -> Lineage:
     named = name_lineage(name)
     first = parse_name(name).first or ""
     # Below a family, `Aus sp.` is a genus. A lone word may be a tribe or any other rank.
-    if not named and first and " " in name and "family" in lineage and first not in lineage.values():
+    if (
+        not named
+        and first.isalpha()
+        and " " in name
+        and "family" in lineage
+        and first not in lineage.values()
+    ):
         named = {} if is_between_ranks(first) else {"genus": first}
     merged = named | lineage
     return {rank: merged[rank] for rank in RANKS if rank in merged}

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,10 @@ def parse_queries(text: str) -> list[Query]:
         if lines[0].startswith((">", "@")):
             raise
     rows = [line.split() for line in lines]
-    if all(len(row) == 2 and clean_sequence(row[1])[0] and len(row[1]) > 2 * len(row[0]) for row in rows):
+    numbered = rows[0][0] == "1" and rows[1:] and rows[1][0] == str(len(rows[0][-1]) + 1)  # by position
+    if not numbered and all(
+        len(row) == 2 and clean_sequence(row[1])[0] and len(row[1]) > 2 * len(row[0]) for row in rows
+    ):
         return [make_query(*row) for row in rows]
     if len(lines) > 1 and min(map(len, lines)) > _UNWRAPPED:
         return [make_query(f"pasted_{number}", line) for number, line in enumerate(lines, 1)]
@@ -68,7 +71,7 @@ def _check(path: Path, *, sequences_only: bool = False) -> bool:
     """Whether the file is a trace. Raises if it holds no queries."""
     if path != STANDARD_INPUT:
         check_readable(path)
-    if path == STANDARD_INPUT or not path.is_file():  # a pipe can be read only once
+    if not _is_file(path):
         return False
     with open_source(path) as source:
         if _is_trace(source):
@@ -117,11 +120,10 @@ def _read_files(files: list[tuple[Path, bool]]) -> Iterator[Query]:
             yield from _file_queries(path)
             continue
         if number in specimens:
-            from refdb.formats.traces import read_trace, specimen_queries
+            from refdb.formats.traces import specimen_queries
 
             name, members = specimens[number]
-            reads = [read_trace(source) for at in members for source in islice(open_members(traces[at]), 1)]
-            yield from specimen_queries(name, reads)
+            yield from specimen_queries(name, [_read_trace(traces[at]) for at in members])
         number += 1
 
 
@@ -152,10 +154,21 @@ def _file_queries(path: Path, *, trial: bool = False) -> Generator[Query, None, 
 
 
 def _trace_stems(path: Path) -> set[str]:
-    """Those of a zip file, which is how sequencing services send a plate."""
-    if path.suffix.lower() != ".zip" or not path.is_file():
-        return set()
-    return {_stem(source.name) for source in open_members(path) if _is_trace(source)}
+    """Those within an archive, which is how sequencing services send a plate."""
+    members = takewhile(lambda source: source.in_archive, open_members(path) if _is_file(path) else ())
+    return {_stem(source.name) for source in members if _is_trace(source)}
+
+
+def _is_file(path: Path) -> bool:
+    """A file can be read twice, and a pipe cannot."""
+    return path != STANDARD_INPUT and path.is_file()
+
+
+def _read_trace(path: Path) -> "Read":
+    from refdb.formats.traces import read_trace
+
+    with open_source(path) as source:
+        return read_trace(source)
 
 
 def _paired(reads: list["Read"]) -> Iterable[Query]:

@@ -74,7 +74,8 @@ def source_records(source: Source, path: Path) -> Records:
         return parse_genbank(source.lines(), source.name)
     if kind is Kind.JSON:
         # A data package's descriptor names the same fields, under `resources`.
-        if b'"processid"' not in source.head or b'"resources"' in source.head:
+        start = "".join(source.preview)
+        if '"processid"' not in start or '"resources"' in start:
             raise NotRecognisedError(f"{source.name}: JSON, but not BOLD's records")
         return bold.parse_bold_json(source.lines(), source.name)
     if kind is Kind.SQLITE and not source.in_archive:
@@ -105,12 +106,14 @@ def _fasta_records(source: Source) -> Records:
 
 def _table_records(source: Source) -> Records:
     def enough(fields: Collection[str]) -> bool:
-        return len({"id", "sequence", *TAXON_FIELDS}.intersection(fields)) > 1
+        return len({"id", "sequence", "country", "latitude", *TAXON_FIELDS}.intersection(fields)) > 1
 
     refusal = (
         "not a format that conspec imports: expected FASTA, GenBank, EMBL, BOLD, or a sheet with a header"
     )
     found = False
+    if not source.is_workbook and "parent_tax_id" in source.preview[0]:
+        refusal = "a COInr taxonomy, with no sequences: give it with --taxonomy"
     for table in _crabs_table(source) or find_tables(source, columns.RECORDS, enough):
         fields = columns.find_columns(table.headings, columns.RECORDS)
         if "id" not in fields and "name" in fields and has_heading(table, "name") and "species" in fields:

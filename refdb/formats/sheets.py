@@ -38,8 +38,7 @@ def read_sheet(
             for row in table.read(fields):
                 if row.problem:
                     raise InputError(f"{row.origin}: {row.problem}")
-                if row.cells:
-                    yield row
+                yield row
     if not found:
         raise InputError(f"{path}: no header row with {expected}")
 

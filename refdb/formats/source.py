@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import charset_normalizer
 
@@ -19,9 +19,12 @@ STANDARD_INPUT = Path("-")
 ZIP_SIGNATURE = b"PK\x03\x04"
 
 _CHUNK = 1 << 20
+_STEP = 1 << 15  # small, so that what a decompressor reads ahead does not count as used
 _HEAD = 512  # enough for every file signature
 _COMPRESSION = {b"\x1f\x8b": "gz", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zst"}
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# The first that fits is taken: DNA and Latin names are too unlike prose to rank them by language.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _NON_ASCII = bytes(range(128, 256))
 
 
@@ -67,9 +70,15 @@ class Source:
             raise InputError(f"{self.name}: an old Office file; save it as xlsx, CSV or plain text")
         # A full chunk may end within a character.
         sample = self.head.rstrip(_NON_ASCII) if len(self.head) >= _CHUNK else self.head
-        match = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")
-        ).best()
+        matches = charset_normalizer.from_bytes(
+            sample,
+            steps=1,
+            chunk_size=32,
+            threshold=float("inf"),
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        )
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None or "\0" in str(match)[:_HEAD]:
             raise InputError(f"{self.name}: not a text file")
         return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
@@ -124,8 +133,9 @@ class Meter:
 
     def taken(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            self.packed += len(chunk)
-            yield chunk
+            for start in range(0, len(chunk), _STEP):
+                self.packed += min(_STEP, len(chunk) - start)
+                yield chunk[start : start + _STEP]
 
     def add(self, size: int) -> None:
         self.unpacked += size
@@ -168,7 +178,7 @@ def decompressed(source: Source, meter: Meter | None = None) -> Source:
     if meter is None:
         meter = Meter(source.name)
         chunks = meter.taken(chunks)
-    stream = xopen(io.BufferedReader(_ChunkReader(chunks)), "rb", threads=0, format=kind)
+    stream = xopen(cast(IO[bytes], _ChunkReader(chunks)), "rb", threads=0, format=kind)
     return Source(source.name, meter.given(stream.read))
 
 

@@ -1,19 +1,22 @@
 """Find the header of a CSV, TSV or xlsx table, wherever it stands, and read the rows by column name."""
 
+import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from refdb import limits
 from refdb.errors import InputError, LimitError
-from refdb.formats.columns import Columns, find_columns, heading_key
+from refdb.formats.columns import NO_VALUE, Columns, find_columns, heading_key
 from refdb.formats.rows import Row, text_rows, worksheets
 from refdb.formats.source import Source
 
 SEPARATORS = "\t,;|"
 
 _HEADER_WITHIN = 50  # rows
-_NO_VALUE = frozenset({"-", "?", "na", "n/a", "#n/a", "nan", "none", "null"})
+_TOTALS = ("total", "totals", "grand total", "sum")
+# Full-width letters and digits become plain ones, and characters with no width go.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys((0xAD, 0x200B, 0xFEFF))
 
 
 @dataclass(slots=True, frozen=True)
@@ -36,14 +39,17 @@ class Table:
         headings = [heading.strip() for heading in self.headings]
         for number, cells in self.rows:
             first = cells[0].strip()
-            if not any(map(str.strip, cells[1:])) and (not first or first.startswith("# ")):
+            if not any(map(str.strip, cells[1:])) and first.startswith(("# ", "```")):
                 continue
             if first.lstrip("\ufeff") == headings[0] and [cell.strip() for cell in cells[1:]] == headings[1:]:
                 continue  # the header again, where files were joined
             problem = None
             if not self.ragged and (len(cells) < shortest or any(map(str.strip, cells[len(headings) :]))):
                 problem = f"the row has {len(cells)} cells, but the header has {len(headings)}"
-            yield SheetRow(by_field(cells, positions), f"{self.place} {number}", problem)
+            fields = by_field(cells, positions)
+            is_total = first.lower().rstrip(":") in _TOTALS and "sequence" not in fields
+            if (fields or (problem and any(map(str.strip, cells)))) and not is_total:
+                yield SheetRow(fields, f"{self.place} {number}", problem)
 
 
 def by_field(cells: list[str], positions: dict[str, int]) -> dict[str, str]:
@@ -51,7 +57,7 @@ def by_field(cells: list[str], positions: dict[str, int]) -> dict[str, str]:
     return {
         field: value
         for field, value in values.items()
-        if value and (len(value) > 4 or field == "id" or value.lower() not in _NO_VALUE)
+        if value and (len(value) > 4 or field == "id" or value.lower() not in NO_VALUE)
     }
 
 
@@ -59,7 +65,7 @@ def cell_value(cell: str) -> str:
     """The text of a cell, without the marks that keep a spreadsheet from running or converting it."""
     text = cell.strip()
     if not text.isascii() or "\n" in text:
-        text = " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+        text = " ".join(unicodedata.normalize("NFC", text).translate(_NARROW).split())
     if text.startswith(("'=", "'+", "'-", "'@")):
         return text[1:]
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
@@ -100,12 +106,13 @@ def text_table(
 def _best_header(
     rows: list[Row], columns: Columns, enough: Callable[[Collection[str]], bool]
 ) -> tuple[int, int]:
-    """How many known headings the likeliest header has, or 0 if no row will do, and its index."""
+    """The score of the row with most known headings, or 0 if no row will do, and its index."""
     best = (0, 0)
     for at, (_, cells) in enumerate(rows):
         fields = find_columns(cells[: limits.SHEET_COLUMNS], columns)
-        if len(fields) > best[0] and enough(fields):
-            best = (len(fields), at)
+        score = 2 * len(fields) + (len(cells) > 1)  # a title of one word may look like a heading
+        if score > best[0] and enough(fields):
+            best = (score, at)
     return best
 
 

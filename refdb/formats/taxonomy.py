@@ -15,6 +15,7 @@ from refdb.formats.tables import SheetRow, Table, find_tables, has_heading
 from refdb.formats.taxdump import COINR_COLUMNS, Taxdump, TaxonEntry, Taxonomy
 from refdb.ranks import GENUS, RANKS
 from refdb.records import Skipped, SourceRecord
+from refdb.taxonomy.lineages import accepted_kingdom
 
 # A label for each sequence id. None marks an id that has two.
 LabelTable = dict[str, Label | None]
@@ -128,6 +129,8 @@ def _agreeing(entries: list[TaxonEntry], record: SourceRecord) -> list[TaxonEntr
     def comparable(entry: TaxonEntry) -> int:
         return sum(rank in entry.lineage and rank in record.lineage for rank in higher)
 
+    if kingdom := accepted_kingdom(record.lineage.get("kingdom", "")):
+        entries = [e for e in entries if accepted_kingdom(e.lineage.get("kingdom", "")) in (kingdom, None)]
     entries = [entry for entry in entries if shared(entry) or comparable(entry) < 2]
     most = max(map(shared, entries), default=0)
     return [entry for entry in entries if shared(entry) == most]

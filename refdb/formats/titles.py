@@ -38,10 +38,11 @@ _NOT_EPITHET = r"""(?:voucher|isolate|clone|strain|cultivar|haplotype|specimen|s
 _GENUS = r"(?!(?:Unknown|Sample|Specimen|Sequence|Uncultured|Unidentified|Consensus|Contig)\b)[A-Z][a-z]+"
 _EPITHET = rf"(?!{_NOT_EPITHET})[a-z][a-z-]+\b"
 _NAME = re.compile(
-    rf"""(?<![^ ])(?:[x×]\ )?{_GENUS}(?:\ \([A-Z][a-z]+\))?\ (?:
+    rf"""(?<![^ ])(?:(?:[x×]|cf\.|aff\.|nr\.)\ )?{_GENUS}(?:\ \([A-Z][a-z]+\))?\ (?:
         (?:(?:n|cf|aff|nr)\.?\ )?spp?(?:\.|(?![a-z]))[^ ]*(?:\ (?!{_NOT_EPITHET})[^ ]+){{0,3}}
       | (?:(?:cf|aff|nr|gr)\.?\ |[x×]\ )?{_EPITHET}
-        (?:\ (?:subsp|ssp|var|f)\.?\ {_EPITHET}|\ (?:complex|group|agg\.)
+        (?:\ (?:subsp|ssp|var|f)\.?\ {_EPITHET}|\ (?:species\ )?(?:complex|group|agg\.)
+          |\ ?\?|/\w+|\ (?:cf|aff|nr)\b\.?
           |\ (?![x×]\ ){_EPITHET}(?=$|\ {_NOT_EPITHET}))*
         (?:\ [x×]\ (?:[A-Z][a-z]*\.?\ )?{_EPITHET})?
     )""",
