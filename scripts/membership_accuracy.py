@@ -50,7 +50,7 @@ def known_cases():
 
 
 def real_cases():
-    """Ten butterflies of a species, and one more that differs from them all."""
+    """Errors and times for ten butterflies of a species and one more, where the statistic is in (0, 6)."""
     members = defaultdict(list)
     with gzip.open(SHARED / "data/coi_butterflies.fasta.gz", "rt") as lines:
         for title, sequence in zip(lines, lines, strict=True):
@@ -61,14 +61,18 @@ def real_cases():
         query, *references = rng.sample(rng.choice(deep), 11)
         if 0 < (figures := repeated(query, references, "hky"))[0] < 6:
             rows.append(figures)
-    _, errors, times = np.array(rows).T
-    print(f"{REAL_CASES} butterfly cases with a statistic between 0 and 6, over {RUNS} seeds:")
-    print(
-        f"  sd: median {np.median(errors):.3f}, largest {errors.max():.3f}, {sum(errors > 0.15)} above 0.15"
-    )
-    print(f"  ms: mean {times.mean():.1f}, largest {times.max():.1f}")
+    return np.array(rows).T[1:]
+
+
+def ten_references():
+    """Mean milliseconds for a test, and the root mean square of its run-to-run error."""
+    errors, times = real_cases()
+    return times.mean(), np.sqrt(np.mean(errors**2))
 
 
 if __name__ == "__main__":
     known_cases()
-    real_cases()
+    errors, times = real_cases()
+    print(f"{REAL_CASES} butterfly cases with a statistic between 0 and 6, over {RUNS} seeds:")
+    print(f"  sd: root mean square {np.sqrt(np.mean(errors**2)):.3f}, largest {errors.max():.3f},", end=" ")
+    print(f"{sum(errors > 0.15)} above 0.15\n  ms: mean {times.mean():.1f}, largest {times.max():.1f}")

@@ -51,7 +51,8 @@ class Chain:
     def __init__(self, patterns: Patterns, model: Model, theta_limit: float, seed: int, warm_up: int) -> None:
         tips, count = patterns.columns.shape
         blocks = max(1, -(-count // LANES))
-        rates = [rate / (patterns.sites or theta_limit) for rate in model.decay_rates()]
+        sites = patterns.sites or theta_limit  # with no data, any length that leaves room for the prior
+        rates = [rate / sites for rate in model.decay_rates()]
         padded = np.zeros((tips, blocks, 1, LANES), np.uint8)
         padded.reshape(tips, -1)[:, :count] = patterns.columns
         self.partials = np.empty((4 * tips, blocks, 4, LANES))
@@ -91,11 +92,8 @@ def _log_prior(links: Links, clock: Floats, umbrella: Floats, cutoff: float) -> 
     mixture = 0.0
     for term in range(len(umbrella) - 1, -1, -1):
         mixture = mixture * ratio + umbrella[term]
-    return (
-        math.log(mixture / (1 + (whole / cutoff) ** 2)) - (references - 1) * math.log(whole),
-        ratio,
-        mixture,
-    )
+    log_prior = math.log(mixture / (1 + (whole / cutoff) ** 2)) - (references - 1) * math.log(whole)
+    return log_prior, ratio, mixture
 
 
 @inlined_step
@@ -136,7 +134,7 @@ def _run(
 ) -> None:
     """Metropolis-Hastings on m(G) P(data | G). `shares` sums each umbrella term's part of the samples."""
     references = len(distances) - 1
-    if umbrella[0] == 0:
+    if umbrella[0] == 0:  # the first run
         link_nearest(links, clock, distances)
         ratio = _log_prior(links, clock, umbrella, cutoff)[1]
         for term in range(len(umbrella)):

@@ -23,9 +23,8 @@ from refdb.depth import depth_level
 
 def untested(query_id: str, species: str, conspecifics: Conspecifics) -> Membership:
     depth = len(conspecifics)
-    return Membership(
-        query_id, species, depth, depth_level(depth), warnings=sample_notices(depth, conspecifics.places)
-    )
+    notices = sample_notices(depth, conspecifics.places)
+    return Membership(query_id, species, depth, depth_level(depth), warnings=notices)
 
 
 def judge(
@@ -43,17 +42,12 @@ def judge(
     fewest = 1 if learned else 2
     if len(conspecifics) < fewest:
         return result
-    comparison = (
-        conspecifics.compare(sequence, settings.seed)
-        if detail or sequence not in conspecifics.haplotypes
-        else None
-    )
-    if comparison:
-        result.warnings += _overlap_notices(comparison.overlapping, len(conspecifics))
-        if comparison.overlapping < fewest:
-            return result
+    comparison = conspecifics.compare(sequence, settings.seed)
+    result.warnings += _overlap_notices(comparison.overlapping, len(conspecifics))
+    if comparison.overlapping < fewest:
+        return result
     result.statistic, result.p_value = 0.0, 1.0
-    if comparison and (comparison.differences or detail):
+    if comparison.differences or detail:
         _run_test(result, comparison, settings, learned, detail)
     result.outcome = "rejected" if result.p_value < settings.alpha else "not_rejected"
     if learned:
@@ -86,9 +80,8 @@ def _run_test(
     if learned:
         fit = refit(samples, learned.density(patterns.sites, flat_prior(patterns).limit))
     if not comparison.differences:  # as without `detail`; a long chain finds 0.2 at most
-        fit = replace(
-            fit, statistic=0.0, error=0.0, split_time=0.0, curve=np.minimum(fit.curve / fit.curve[0], 1)
-        )
+        curve = np.minimum(fit.curve / fit.curve[0], 1)
+        fit = replace(fit, statistic=0.0, error=0.0, split_time=0.0, curve=curve)
     result.statistic = fit.statistic
     result.estimates = Estimates(
         fit.split_time, fit.theta, fit.error, patterns.references, patterns.sites, comparison.differences

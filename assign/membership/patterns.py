@@ -64,15 +64,16 @@ def with_gaps_unknown(codes: Codes) -> Codes:
 def differences(alignment: Codes) -> NDArray[np.int64]:
     """Sites that separate the query, in row 0, from each reference.
 
-    Where the query has a base that no reference shows, a reference without a base counts as differing too:
+    Where the query differs from most references that have a base, one without a base counts as differing too:
     otherwise a short fragment would match anything.
     """
     query, references = alignment[0], alignment[1:]
     conflicts = (references & query) == 0
     at = conflicts.any(axis=0)
     conflicts = conflicts[:, at]
-    novel = (conflicts | (references[:, at] == ANY_BASE)).all(axis=0)
-    counts: NDArray[np.int64] = (conflicts | novel).sum(axis=1)
+    missing = references[:, at] == ANY_BASE
+    unusual = 2 * conflicts.sum(axis=0) > len(references) - missing.sum(axis=0)
+    counts: NDArray[np.int64] = (conflicts | missing & unusual).sum(axis=1)
     return counts
 
 

@@ -126,8 +126,9 @@ def test_the_answer_depends_on_the_seed_and_not_on_the_order(variant):
 
 def test_a_deep_species_keeps_the_references_nearest_to_the_query(variant):
     rare = range(100, 400, 20)
+    fragments = [variant()[:length] for length in (70, 80, 90)]  # these show no difference at all
     for seed in range(5):
-        result = run(variant(*rare, 500), [variant()] * 999 + [variant(*rare)], seed=seed)
+        result = run(variant(*rare, 500), [variant()] * 996 + fragments + [variant(*rare)], seed=seed)
         assert (result.depth, result.estimates.references) == (1000, MOST_REFERENCES)
         assert (result.estimates.differences, result.outcome) == (1, "not_rejected")
 
