@@ -64,7 +64,8 @@ def _parse(path: str) -> _Name:
     file = PurePath(path)
     stem = re.sub(r"(?i)\.(?:ab1|abi|ab)(?:\.(?:gz|bz2|xz|zst))?$", "", file.name)
     folder = _DIRECTION.sub("", str(file.parent))  # mates may lie in `forward` and `reverse`
-    *_, match = None, *(list(_DIRECTION.finditer(stem)) or _GLUED.finditer(stem))
+    matches = list(_DIRECTION.finditer(stem))
+    match = matches[-1] if matches else _GLUED.search(stem)
     before, after = (stem[: match.start()].rstrip(_SEPARATORS), stem[match.end() :]) if match else ("", "")
     if not match or not (specimen := (before + after).strip(_SEPARATORS)):
         return _Name(folder, stem, None, stem, stem)

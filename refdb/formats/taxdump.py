@@ -120,9 +120,8 @@ class Taxdump:
         return self._retired(taxid) is not None and self.by_taxid(taxid) is None
 
     def _retired(self, taxid: int) -> tuple[int | None] | None:
-        row: tuple[int | None] | None
         row = self._db.execute("SELECT successor FROM retired WHERE taxid = ?", [taxid]).fetchone()
-        return row
+        return None if row is None else (row[0],)
 
     def _read_node(self, taxid: int) -> tuple[Node, int] | None:
         """The node and its parent."""

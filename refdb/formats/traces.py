@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import zip_longest
 from pathlib import PurePath
 
 from refdb import limits
@@ -94,7 +94,7 @@ def merged(first: Read, second: Read) -> Read | None:
     one, other = (list(zip(read.bases, read.qualities, strict=True)) for read in (first, second))
     calls = max(one[: blocks[0][0]], other[: blocks[0][1]], key=len)
     conflicts = compared = 0
-    for (i, j, length), following in pairwise([*blocks, None]):
+    for (i, j, length), following in zip_longest(blocks, blocks[1:]):
         for a, b in zip(one[i : i + length], other[j : j + length], strict=True):
             calls.append(_consensus(a, b))
             if min(a[1], b[1]) >= SURE_QUALITY:
@@ -102,7 +102,7 @@ def merged(first: Read, second: Read) -> Read | None:
                 conflicts += a[0] != b[0] and a[0] in "ACGT" and b[0] in "ACGT"
         i, j = i + length, j + length
         if following is None:
-            calls += max(one[i:], other[j:], key=len)
+            calls += one[i:] if len(one) - i >= len(other) - j else other[j:]
         else:  # the reads differ in length here; the one that is cleaner around the gap is believed
             sides = ((one, i, following[0]), (other, j, following[1]))
             read, start, end = max(sides, key=lambda side: _lowest_quality(*side))

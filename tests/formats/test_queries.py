@@ -122,7 +122,7 @@ def test_pasted_text_that_is_no_sequence(text):
 
 def test_records_come_from_a_pipe_before_it_closes(monkeypatch):
     reading, writing = os.pipe()
-    with open(reading) as stream, open(writing, "w") as feed:
+    with os.fdopen(reading) as stream, os.fdopen(writing, "w") as feed:
         monkeypatch.setattr(sys, "stdin", stream)
         feed.write(">a\nACGT\n>b\n")
         feed.flush()

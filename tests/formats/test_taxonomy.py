@@ -13,7 +13,7 @@ from tests.formats.samples import BASES, LINEAGE
 def taxdump(request, file):
     files = samples.taxdump("superkingdom" if request.param == "tar" else "domain")
     if request.param == "folder":
-        return Taxdump([file(text, f"dump/{name}") for name, text in files.items()][0].parent)
+        return Taxdump([file(text, f"dump/{name}") for name, text in files.items()].pop().parent)
     return Taxdump(file(samples.tarred(files) if request.param == "tar" else samples.zipped(files)))
 
 

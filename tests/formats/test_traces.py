@@ -31,7 +31,7 @@ def test_a_plate(file, form):
     if form == "zip":
         path = file(zipped(PLATE), "plate.zip")
     else:
-        path = [file(content, f"plate/{name}") for name, content in PLATE.items()][0].parent
+        path = [file(content, f"plate/{name}") for name, content in PLATE.items()].pop().parent
     queries = list(read_queries([path]))
     assert [query.id for query in queries] == ["S1", "S2", "S3", "S4", "S5"]
     assert [query.sequence for query in queries] == [BARCODE, "", BARCODE, reverse_complement(BARCODE), ""]
