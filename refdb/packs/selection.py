@@ -106,7 +106,7 @@ def _twins(sql: sqlite3.Connection) -> dict[int, Twins]:
 def _repeats(sql: sqlite3.Connection) -> set[int]:
     """A voucher that came back in a release stands twice at its station. A pack holds the station's."""
     rows = sql.execute(
-        "SELECT r.id FROM records r JOIN records o"
+        "SELECT r.id FROM records r CROSS JOIN records o INDEXED BY records_key"
         " USING (specimen_key, marker, source, contaminant, accession)"
         " WHERE (o.released, o.id) < (r.released, r.id)"
     )
@@ -116,7 +116,7 @@ def _repeats(sql: sqlite3.Connection) -> set[int]:
 def _decisions(sql: sqlite3.Connection, records: set[int]) -> set[int]:
     """The one in force for each key of these records."""
     rows = sql.execute(
-        "SELECT d.id, marker, specimen_key, r.id FROM decisions d JOIN records r USING (specimen_key, marker)"
+        "SELECT d.id, marker, specimen_key, r.id FROM decisions d CROSS JOIN records r USING (specimen_key, marker)"
         " WHERE undone_at IS NULL ORDER BY NOT d.released, decided_at, d.id"
     )
     return set({(marker, key): number for number, marker, key, record in rows if record in records}.values())

@@ -144,8 +144,8 @@ def _take_in(
         record_id: reason
         for key, reason in (harvest.gone | refused).items()
         for (record_id,) in reference.sql.execute(
-            "UPDATE records SET withdrawn = 1 WHERE specimen_key = ? AND source = ? AND marker = ?"
-            " AND NOT withdrawn RETURNING id",
+            "UPDATE records INDEXED BY records_key SET withdrawn = 1"
+            " WHERE specimen_key = ? AND source = ? AND marker = ? AND NOT withdrawn RETURNING id",
             (key, recipe.source, recipe.marker),
         ).fetchall()
     }
