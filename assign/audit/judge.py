@@ -11,6 +11,7 @@ from refdb.ranks import FAMILY, GENUS, NO_TAXON, ORDER, RANKS, SPECIES
 _LEAST_ODDS = 25.0  # for a mislabel; one difference between two single specimens gives less
 _EVEN_ODDS = 100.0  # those that score one half
 _NAMED_SHARE = 0.02  # a rival that differs at more of the sites lends only its genus
+_RELATED_SHARE = 0.15  # beyond this, the nearest sequence says little of a record's group
 _PAIR_AMONG = 7  # beside this many other specimens, a far pair are outliers too
 _COVER = 0.8
 _SHARERS_NAMED = 3
@@ -54,7 +55,7 @@ def _outlier(case: Weighing) -> Finding | None:
         return None
     companions = sum(each.specimens for each in case.kin) - sum(each.specimens for each in far)
     gap, nearest = far[0].share, case.trusted[0]
-    drawn_away = nearest.split_rank <= case.home and 1.5 * case.apart(nearest) < gap * case.sites
+    drawn_away = nearest.split_rank <= case.home and nearest.share < min(gap / 1.5, _RELATED_SHARE)
     if case.home == SPECIES:
         stands_out = companions <= (_others(case) >= _PAIR_AMONG)
     else:

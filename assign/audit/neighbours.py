@@ -144,10 +144,9 @@ def _measure(library: Library, sequence: Codes, label: int, entries: Longs) -> I
     counts = (np.where(aligned, each, shorter) for each in (differences, compared))
     labels = index.entry_taxa[entries]
     names = _compare_names(index, np.array([label], np.int32), labels)
-    rows: Ints = np.column_stack([entries, labels, index.specimens[entries], *counts, *names])
-    if not aligned.all():
-        rows = rows[aligned | (shorter >= _MUST_OVERLAP * _usual_length(index))]
-    return rows
+    rows = np.column_stack([entries, labels, index.specimens[entries], *counts, *names])
+    kept: Ints = rows if aligned.all() else rows[aligned | (shorter >= _MUST_OVERLAP * _usual_length(index))]
+    return kept
 
 
 def _usual_length(index: Index) -> float:

@@ -59,8 +59,12 @@ def cross_validate(
         return folds[cases.lineages(index)[:, SPECIES]]
 
     fitting = draw_cases(index, specimens, fit.CASES * FOLDS // (FOLDS - 1), rng)
+    novel_share = settings.novel_share
+    if len(fitting.entries) == 0:
+        # No species can spare a specimen, but each can be left out whole. Doubling lets all be drawn.
+        specimens, novel_share = 2 * specimens, 1
     whole, cut = (
-        draw_cases(index, specimens, size, rng, novel_share=settings.novel_share, fragment_share=share)
+        draw_cases(index, specimens, size, rng, novel_share=novel_share, fragment_share=share)
         for size, share in ((count, 0), (count // 2, 1))
     )
     shortened = np.diff(cut.windows)[:, 0] < np.diff(index.clusters.extents[cut.entries])[:, 0]

@@ -21,23 +21,14 @@ def evaluate_marker(
     species = np.setdiff1d(index.taxa.lineages[index.cluster_taxa, SPECIES], [NO_TAXON])
     sampled = species[library.depths[species] > 1]
     described = library.marker, len(species), int(index.specimens.sum())
-    if len(sampled) == 0:
-        return MarkerEvaluation(
-            *described, 0, notes=["No species has two specimens, so none can be left out."]
-        )
+    if len(sampled) == 0 and len(species) < 2:
+        return MarkerEvaluation(*described, 0, notes=["Too few records name a species to leave any out."])
 
     outcomes = cross_validate(identifier, number, cases, progress, scheduler)
     whole = outcomes["whole"]
     tested = len(np.unique(whole.species[whole.known[:, -1]]))
     rates = error_rates(identifier, number, sampled, tests, progress, scheduler) if tests else []
-    notes = []
-    if tested < _FEW_SPECIES:
-        notes.append(f"Specimens of only {tested} species were left out, so the figures are rough.")
-    if 2 * len(sampled) < len(species):
-        notes.append(
-            f"{len(species) - len(sampled):,} of the {len(species):,} species have one specimen. They serve "
-            "only as unlisted species, and the accuracy on them is unknown."
-        )
+    notes = _notes(len(species), len(sampled), tested)
     if tests and not rates:
         notes.append("No species has enough specimens to validate the membership test.")
     return MarkerEvaluation(
@@ -45,7 +36,22 @@ def evaluate_marker(
         tested,
         [row for length, each in outcomes.items() for row in measures.accuracy(each, length)],
         measures.curve(whole),
-        measures.reliability(whole),
+        measures.reliability(whole) if tested else [],
         rates,
         notes,
     )
+
+
+def _notes(species: int, sampled: int, tested: int) -> list[str]:
+    if tested == 0:
+        reason = "No species has two specimens" if sampled == 0 else "No specimen was left out alone"
+        return [f"{reason}, so every case is of an unlisted species, and only the ranks above can be right."]
+    notes = []
+    if tested < _FEW_SPECIES:
+        notes.append(f"Specimens of only {tested} species were left out, so the figures are rough.")
+    if 2 * sampled < species:
+        notes.append(
+            f"{species - sampled:,} of the {species:,} species have one specimen. They serve only as "
+            "unlisted species, and the accuracy on them is unknown."
+        )
+    return notes

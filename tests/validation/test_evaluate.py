@@ -127,8 +127,14 @@ def test_the_smallest_references_say_what_they_cannot_show(build, conspec, speci
     path = build(list(Simulation(species=species, specimens=specimens).records()))
     (marker,) = json.loads(conspec("evaluate", "--db", path, "--format", "json").stdout)["results"]
     assert marker["notes"]
-    assert bool(marker["accuracy"]) == (specimens > species)
+    assert bool(marker["accuracy"]) == (specimens > 1)
+    assert bool(marker["reliability"]) == (specimens > species)
     assert f"of {species} species" in conspec("evaluate", "--db", path).stdout
+
+
+def test_one_specimen_a_species_still_shows_the_accuracy_of_genera(build, run_on):
+    (marker,) = run_on(evaluate, build(genera(apart=0.04, depth=1, theta=1))).markers
+    assert (at(marker, "species").known, at(marker, "species").top1, at(marker, "genus").top1) == (0, None, 1)
 
 
 def test_the_learned_prior_adds_depth_one(ten_species, run_on):
