@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assign.membership.alignment import align_to_query, best_score
 from assign.membership.null import DEPTHS
 from assign.membership.patterns import differences, with_gaps_unknown
-from refdb.search.pairwise import SCORE, AlignedPairs, align_pairs
-from refdb.search.pool import encode_pool
 from refdb.search.scoring import MATCH
-from refdb.sequence import Codes, encode, reverse_complement
+from refdb.sequence import Codes, reverse_complement
 
 MOST_REFERENCES = int(DEPTHS[-1])
 # Only a few: a sample made of the query's neighbours would understate the species' diversity.
@@ -46,31 +45,28 @@ class Conspecifics:
     def orient(self, sequence: str) -> tuple[int, str]:
         """A sequence's best alignment score with these, and the sequence on the strand that has it."""
         strands = (sequence, reverse_complement(sequence))
-        return max((int(self._align(strand).tallies[:, SCORE].max(initial=0)), strand) for strand in strands)
+        return max((best_score(strand, self.haplotypes), strand) for strand in strands)
 
     def compare(self, sequence: str, seed: int) -> Comparison:
         """Align the specimens to an oriented query. A very deep species is cut to a seeded sample."""
-        aligned = self._align(sequence, width=len(sequence))
-        rows = with_gaps_unknown(np.vstack([encode(sequence), aligned.rows]))
+        rows, scores = align_to_query(sequence, self.haplotypes)
+        rows = with_gaps_unknown(rows)
         shorter = np.minimum([len(haplotype) for haplotype in self.haplotypes], len(sequence))
-        overlaps = aligned.tallies[:, SCORE] >= np.minimum(_LEAST_SCORE, shorter * MATCH / 2)
+        overlaps = scores >= np.minimum(_LEAST_SCORE, shorter * MATCH / 2)
         row_of = np.repeat(np.arange(1, len(rows)), list(self.haplotypes.values()))
         chosen = np.flatnonzero(overlaps[row_of - 1])
         overlapping = len(chosen)
         if overlapping > MOST_REFERENCES:
             usable = 1 + np.flatnonzero(overlaps)
             closest = np.argsort(differences(rows[np.r_[0, usable]]), kind="stable")[:_NEAREST_KEPT]
-            nearest = row_of.searchsorted(usable[closest])
+            # A fragment can show no differences by missing them all, so the best alignment is kept too.
+            nearest = row_of.searchsorted(np.union1d(usable[closest], usable[scores[overlaps].argmax()]))
             others = np.random.default_rng(seed).permutation(chosen[~np.isin(chosen, nearest)])
             chosen = np.sort(np.concatenate([nearest, others])[:MOST_REFERENCES])
         alignment = rows[[0, *row_of[chosen].tolist()]]
         least = int(differences(alignment).min()) if overlapping else 0
         places = [self._specimens[number][1] for number in chosen.tolist()]
         return Comparison(alignment, overlapping, least, design_effect(places))
-
-    def _align(self, sequence: str, width: int = 0) -> AlignedPairs:
-        others = np.arange(1, len(self.haplotypes) + 1, dtype=np.int32)
-        return align_pairs(encode_pool([sequence, *self.haplotypes]), np.zeros_like(others), others, width)
 
 
 def design_effect(places: list[str]) -> float:

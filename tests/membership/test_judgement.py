@@ -75,6 +75,22 @@ def test_a_fragment_that_misses_the_differences_does_not_excuse_them(variant):
     assert run(variant(*range(300, 600, 20)), [variant()] * 10 + [variant()[:150]]).outcome == "rejected"
 
 
+@pytest.mark.parametrize("length", [6, 9, 13, 15, 20])
+def test_a_run_of_substitutions_is_not_taken_for_gaps(variant, length):
+    starts = range(30, 600, 10)
+    found = [run(variant(*range(at, at + length)), [variant()] * 2).estimates.differences for at in starts]
+    assert np.mean(np.array(found) == length) > 0.9
+
+
+@pytest.mark.parametrize("apart", [25, 35, 100])
+def test_a_lost_and_a_gained_base_are_not_substitutions(variant, apart):
+    """Closer together, the aligner itself may read them as substitutions."""
+    exact = variant()
+    for at in range(50, 500, 50):
+        slipped = exact[:at] + exact[at + 1 : at + apart] + "A" + exact[at + apart :]
+        assert run(slipped, [exact] * 10).p_value > 0.1
+
+
 def test_references_that_do_not_overlap_the_query_do_not_count(variant):
     query = variant(*range(400, 600, 20))[350:]
     result = run(query, [variant()] + [variant()[:300]] * 11)
