@@ -1,20 +1,24 @@
-"""Align references to a query so that no run of substitutions is lost to gaps.
+"""Align references to a query, telling runs of substitutions from slips in the read.
 
 The test reads a gap as missing data. An aligner would sooner open two gaps than accept a dozen differences in
-a row, which would hide the very sites that tell the query apart.
+a row, which hides the sites that tell the query apart. It also takes a lost and a gained base that lie close
+together for several substitutions, which would reject a member.
 """
 
 from collections.abc import Collection
 
 import numpy as np
 
+from assign.membership.patterns import with_gaps_unknown
 from refdb.search.pairwise import BLOCKS, SCORE, AlignedPairs, align_pairs
 from refdb.search.pool import encode_pool
 from refdb.search.scoring import Ints
-from refdb.sequence import NO_BASE, Codes, encode
+from refdb.sequence import ANY_BASE, NO_BASE, Codes, encode
 
 _LONGEST_DETOUR = 40
 _MOST_SLIPS = 4  # a lost and a gained base are read errors, and explain a stretch with few edits
+_LEAST_EXPLAINED = 4
+_CLEAN_FLANK = 6
 
 
 def best_score(query: str, sequences: Collection[str]) -> int:
@@ -30,7 +34,9 @@ def align_to_query(query: str, sequences: Collection[str]) -> tuple[Codes, Ints]
     ):
         if count > 1:
             _straighten(rows[0], rows[1 + number], encode(sequence), aligned.blocks[number, :count].tolist())
-    return rows, aligned.tallies[:, SCORE]
+    scores = aligned.tallies[:, SCORE]
+    _mask_slips(rows[0], rows[1 + scores.argmax()])
+    return rows, scores
 
 
 def _align(query: str, sequences: Collection[str], width: int) -> AlignedPairs:
@@ -50,3 +56,20 @@ def _straighten(query: Codes, row: Codes, sequence: Codes, blocks: list[list[int
             if edits > _MOST_SLIPS:
                 row[span] = sequence[span.start + shift : span.stop + shift]
         left_at[shift] = query_start + length
+
+
+def _mask_slips(query: Codes, nearest: Codes) -> None:
+    """Blank each isolated cluster of differences that a shift of one base explains."""
+    nearest = with_gaps_unknown(nearest)
+    different = np.flatnonzero(query & nearest == 0)
+    if len(different) < _LEAST_EXPLAINED:
+        return
+    for shift in (1, -1):
+        misfits = query & np.roll(nearest, shift) == 0
+        explained = different[~misfits[different]]
+        stretch = np.cumsum(misfits)[explained]
+        for number in np.flatnonzero(np.bincount(stretch) >= _LEAST_EXPLAINED):
+            sites = explained[stretch == number]
+            nearby = different[(different > sites[0] - _CLEAN_FLANK) & (different < sites[-1] + _CLEAN_FLANK)]
+            if len(nearby) <= len(sites) + 1:  # the gained base fits neither way
+                query[nearby] = ANY_BASE

@@ -82,13 +82,15 @@ def test_a_run_of_substitutions_is_not_taken_for_gaps(variant, length):
     assert np.mean(np.array(found) == length) > 0.9
 
 
-@pytest.mark.parametrize("apart", [25, 35, 100])
+@pytest.mark.parametrize("apart", [10, 14, 20, 25, 35, 100])
 def test_a_lost_and_a_gained_base_are_not_substitutions(variant, apart):
-    """Closer together, the aligner itself may read them as substitutions."""
     exact = variant()
-    for at in range(50, 500, 50):
-        slipped = exact[:at] + exact[at + 1 : at + apart] + "A" + exact[at + apart :]
-        assert run(slipped, [exact] * 10).p_value > 0.1
+    slipped = [
+        exact[:at] + exact[at + 1 : at + apart] + "A" + exact[at + apart :] for at in range(50, 500, 15)
+    ]
+    found = [Conspecifics([(exact, None)]).compare(query, 1).differences for query in slipped]
+    # Unmended, three in four of the bases between the two would differ.
+    assert np.mean(found) < 0.5
 
 
 def test_references_that_do_not_overlap_the_query_do_not_count(variant):
