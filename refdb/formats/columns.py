@@ -20,11 +20,19 @@ _IDS = (
 )
 _NAMES = (
     *("identification", "scientificname", "taxon", "taxonname", "latinname", "binomial", "organism"),
-    *("fieldidentification", "determination", "name"),
+    *("fieldidentification", "determination", "speciesidentification", "morphospecies", "name"),
 )
 _RANKS: Columns = {rank: (rank, f"{rank}name") for rank in RANKS} | {
     "domain": ("domain", "superkingdom"),
-    "species": ("species", "speciesname", "specificepithet", "epithet", "speciesepithet", "genusspecies"),
+    "species": (
+        "species",
+        "speciesname",
+        "specificepithet",
+        "epithet",
+        "speciesepithet",
+        "genusspecies",
+        "sp",
+    ),
     "subspecies": ("subspecies", "subspeciesname", "infraspecificepithet"),
 }
 _PLACE: Columns = {
@@ -34,8 +42,8 @@ _PLACE: Columns = {
     ),
     "country": ("country", "countryocean", "geolocname"),
     "locality": ("locality", "exactsite", "site", "location", "place", "collectionsite", "sitename"),
-    "latitude": ("latitude", "lat", "decimallatitude", "latdd", "latitudedd"),
-    "longitude": ("longitude", "lon", "long", "lng", "decimallongitude", "londd", "longdd", "longitudedd"),
+    "latitude": ("latitude",),
+    "longitude": ("longitude",),
     "position": ("coord", "coordinates", "coords", "latlon", "latlong", "gps"),
     "genbank": ("insdcacs", "gbacs", "genbankaccession", "genbank", "ncbiaccession", "accession"),
     "bold": ("processid", "bold", "boldid", "boldprocessid"),
@@ -90,11 +98,25 @@ CLAIMS: Columns = {
     "id": ["query", "queryid", *_IDS],
     "name": ["claim", "claimedspecies", *_NAMES, "fieldid"],
 }
+_ANGLE_HEADING = re.compile(
+    "(?:gps|decimal|dec|dd|site)?(?:(?P<latitude>lat|latitude)|lon|long|lng|longitude)"
+    "(?:[nsew]|north|south|east|west|dd|dms|dec|decimal|deg|degrees|wgs84)*"
+)
 
 
 def heading_key(heading: str) -> str:
     """`Sample ID`, `sample_id` and `Sample.ID` are one heading, and a unit in brackets is no part of it."""
-    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[^a-z0-9]", "", heading[:200].lower())
+    key = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[^a-z0-9]", "", heading[:200].lower())
+    angle = _ANGLE_HEADING.fullmatch(key)
+    return key if angle is None else "latitude" if angle["latitude"] else "longitude"
+
+
+def negative_hemisphere(heading: str) -> str:
+    """`S` or `W` if the heading puts its whole column there, as `Longitude (°W)` does, else nothing."""
+    words = set(re.findall("[a-z]+", heading.lower()))
+    if words & {"n", "e", "north", "east"} or "-" in heading.partition("(")[2] or "negative" in words:
+        return ""  # `Latitude (N/S)` and `Latitude (S negative)` say how values are written
+    return "S" if words & {"s", "south"} else "W" if words & {"w", "west"} else ""
 
 
 def find_columns(headings: Sequence[str], columns: Columns) -> dict[str, int]:

@@ -27,6 +27,8 @@ _PLACEHOLDER = re.compile(r"(?:kingdom|phylum|class|order|family|genus)[_ ]")
 def tidy_name(text: str) -> str:
     """The name with single spaces, or an empty string for the many ways to write that there is none."""
     name = " ".join(text.replace("_", " ").split())
+    if name[:-1].istitle() and name[:-1].isalpha():
+        name = name.removesuffix(".")
     return "" if name.lower() in _NO_NAME else name
 
 

@@ -1,5 +1,6 @@
 """Turn one text file or sheet into queries."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from refdb import limits
@@ -64,11 +65,12 @@ def _not_fasta(source: Source) -> NotRecognisedError:
 def _fasta_queries(source: Source) -> Iterator[Query]:
     # An id is the title's first word, unless that would not tell `sample 1` from `sample 2`.
     titles = {line[1:].strip() for line in source.preview[:-1] if line.startswith(">")} - {""}
-    whole_titles = len({title.split(None, 1)[0] for title in titles}) < len(titles)
+    first_words = Counter(title.split(None, 1)[0] for title in titles)
+    shared = {word for word, count in first_words.items() if count > 1}
+    all_whole = 2 * len(first_words) <= len(titles)
     for line, title, text in parse_fasta(source.lines(), source.name):
-        if not title:
-            title = f"line_{line}"
-        yield make_query(title if whole_titles else title.split(None, 1)[0], text)
+        word = title.split(None, 1)[0] if title else f"line_{line}"
+        yield make_query(title if title and (word in shared or (shared and all_whole)) else word, text)
 
 
 def _fastq_queries(source: Source) -> Iterator[Query]:

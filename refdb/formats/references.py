@@ -1,6 +1,7 @@
 """Recognise a reference file from its content, and hand it to its parser."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ from refdb.records import Skipped, SourceRecord
 
 Records = Iterator[SourceRecord | Skipped]
 
+_log = logging.getLogger("conspec")
 _CRABS_HEADINGS = ["id", "name", "taxid", "domain", "phylum", "class", "order", "family", "genus", "species"]
 _REFUSALS = {
     Kind.EMPTY: "the file is empty",
@@ -126,6 +128,8 @@ def _table_records(source: Source) -> Records:
             refusal = "the table has no column `id`, `accession` or `sample`"
         else:
             found = True
+            if fields.keys().isdisjoint(("species", "name", "lineage", "taxid")):
+                _log.warning("%s: the table has no column `species`", source.name)
             if bold.is_bold_table(table):
                 yield from bold.table_records(table)
             else:

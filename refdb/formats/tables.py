@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from refdb import limits
 from refdb.errors import InputError, LimitError
-from refdb.formats.columns import NO_VALUE, Columns, find_columns, heading_key
+from refdb.formats.columns import NO_VALUE, Columns, find_columns, heading_key, negative_hemisphere
 from refdb.formats.rows import Row, text_rows, worksheets
 from refdb.formats.source import Source
 
@@ -37,6 +37,10 @@ class Table:
         """Rows that hold anything. One wider than the header, or under `shortest`, has a problem."""
         positions = find_columns(self.headings, columns)
         headings = [heading.strip() for heading in self.headings]
+        angles = positions.keys() & {"latitude", "longitude"}
+        hemispheres = {
+            field: side for field in angles if (side := negative_hemisphere(headings[positions[field]]))
+        }
         for number, cells in self.rows:
             first = cells[0].strip()
             if not any(map(str.strip, cells[1:])) and first.startswith(("# ", "```")):
@@ -47,6 +51,9 @@ class Table:
             if not self.ragged and (len(cells) < shortest or any(map(str.strip, cells[len(headings) :]))):
                 problem = f"the row has {len(cells)} cells, but the header has {len(headings)}"
             fields = by_field(cells, positions)
+            for field, side in hemispheres.items():
+                if field in fields and not any(map(str.isalpha, fields[field])):
+                    fields[field] += side
             is_total = first.lower().rstrip(":") in _TOTALS and "sequence" not in fields
             if (fields or (problem and any(map(str.strip, cells)))) and not is_total:
                 yield SheetRow(fields, f"{self.place} {number}", problem)

@@ -42,6 +42,7 @@ def test_one_bad_record_never_stops_the_rest(file):
             ["a", "a", "=A1", "[red]x", "u;size=2", "line_11"],
         ),
         (["sample 1", "sample 2"], ["sample 1", "sample 2"]),
+        (["a first", "a second", "b note", "c note"], ["a first", "a second", "b", "c"]),
     ],
 )
 def test_ids_stay_as_given(file, titles, ids):

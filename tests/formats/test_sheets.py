@@ -101,6 +101,24 @@ def test_what_is_ambiguous_is_refused_with_its_place(file, read, text, message):
         read(file(text))
 
 
+@pytest.mark.parametrize(
+    ("headings", "values"),
+    [
+        ("Latitude (°S),Long W", "3.5,73.25"),
+        ("Latitude (°S),Long W", "-3.5,73.25 W"),
+        ("GPS lat (N/S),longitude_WGS84", "3.5 S,-73.25"),
+    ],
+)
+def test_a_heading_may_name_the_hemisphere(file, headings, values):
+    (specimen,) = read_specimens(file(f"id,{headings}\nX1,{values}\n"))
+    assert (specimen.latitude, specimen.longitude) == (-3.5, -73.25)
+
+
+def test_a_sheet_with_no_species_column_says_so(file, caplog):
+    (record,) = read_records(file(f"id,family,Art,sequence\nX1,Aidae.,Aus bus,{BASES}\n"))
+    assert record.lineage == {"family": "Aidae"} and "no column `species`" in caplog.text
+
+
 def test_a_qualifier_column_keeps_a_name_open(file):
     (record,) = read_records(
         file(f"id,species,identificationQualifier,sequence\nX1,Aus bus,cf. bus,{BASES}\n")
