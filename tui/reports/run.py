@@ -19,10 +19,10 @@ from tui.wording import VERDICT_LABELS, depth_warnings
 if TYPE_CHECKING:
     from assign.identify import Identifier
 
-# A 384-well plate fits. A section costs a test in detail, and some 15 kB of the page.
+# A 384-well plate fits. A section costs a test in detail, and some 20 kB of the page.
 MOST_SECTIONS = 400
 
-_MOST_GROUPS = 20
+_MOST_GROUPS = 10
 # Where the evidence is of most help to a reader, first.
 _URGENCY = (
     *("conflict", "ambiguous", "probable", "identified"),
