@@ -9,7 +9,7 @@ from assign.trees.moves import CHAIN, change_model, regraft, stretch_edge
 from assign.trees.parsimony import CHUNK
 from assign.trees.place import Numbers, place_in_full
 from assign.trees.sites import set_leaf_bases, set_leaf_partials
-from assign.trees.topology import LEAF_SET, MAX_LEAVES, QUERY, graft, list_edges
+from assign.trees.topology import LEAF_SET, MAX_LEAVES, QUERY, list_edges
 from refdb.jit import kernel
 from refdb.ranks import RANK_COUNT
 from refdb.sequence import Codes
@@ -39,8 +39,7 @@ class Chain:
         )
         padded = np.zeros((len(patterns), tree.chunks * CHUNK), np.uint8)
         padded[:, : len(weights)] = patterns
-        best = int(start.positions.end[np.argmax(start.positions.weight[: start.positions.count])])
-        _begin(tree, start.backbone, start.sets, start.partials, padded, best, 1 / (state.sites + 10))
+        _begin(tree, start.backbone, start.sets, start.partials, padded)
 
     def run(self, sweeps: int, heat: float = 1.0) -> Floats:
         """Go on, and return the mean over these sweeps of the posterior by homologue and rank."""
@@ -51,16 +50,11 @@ class Chain:
 
 
 @kernel
-def _begin(
-    tree: Record, backbone: Record, sets: Words, partials: Floats, patterns: Codes, end: int, pendant: float
-) -> None:
+def _begin(tree: Record, backbone: Record, sets: Words, partials: Floats, patterns: Codes) -> None:
     for leaf in range(tree.leaves):
         set_leaf_bases(tree, sets, leaf, patterns[leaf])
     set_leaf_partials(tree, sets, partials)
     list_constraints(backbone, tree.leaves)
-    stalk = tree.across[QUERY]
-    tree.length[QUERY] = tree.length[stalk] = pendant
-    graft(tree, stalk, end, tree.length[end] / 2, tree.length[end] / 2)
 
 
 @kernel
@@ -74,7 +68,7 @@ def _sweep(
     sweeps: int,
     posterior: Floats,
 ) -> None:
-    """A sweep updates every edge's length and the model, and regrafts as many subtrees as there are leaves."""
+    """A sweep updates the model and every length, and regrafts about as many subtrees as there are leaves."""
     inner_ends = 3 * (tree.leaves - 2)
     between = tree.leaves // _QUERY_VISITS + 2
     for _ in range(sweeps):

@@ -8,13 +8,20 @@ from assign.trees.parsimony import bases_at, conflicts
 from assign.trees.topology import link
 from refdb.jit import step
 
+# Chosen to agree with the `mcmc` engine on tuning cases: scripts/tree_agreement.py draws such cases.
+_HIDDEN = 0.4
+_HIDDEN_ON_LONG = 2.0
+_HIDDEN_TRANSITIONS = 1.5
+
 
 @step
 def fit_model(tree: Record, model: Record, sets: Words, edges: int, sites: int, variable: int) -> None:
     """Fit to the first `edges` of `tree.edges`, whose base sets are current at both ends.
 
-    An edge with k changes gets its posterior mean, (k + 1) / (sites + 10). Exchange rates follow the
-    changes whose two bases are certain. `model.frequencies` comes in as counts.
+    Exchange rates follow the changes whose two bases are certain. An edge with k changes would have a
+    length of (k + 1) / (sites + 10), but parsimony misses repeated changes, most of all transitions and
+    on long edges. The allowance for them grows with the saturation, the log of the changes per variable site.
+    `model.frequencies` comes in as counts.
     """
     for pair in range(16):
         model.exchange[pair >> 2, pair & 3] = 0.5
@@ -32,8 +39,17 @@ def fit_model(tree: Record, model: Record, sets: Words, edges: int, sites: int, 
             model.exchange[1, 2] += bit_total(without(changed, a | t))
             model.exchange[1, 3] += bit_total(without(changed, a | g))
             model.exchange[2, 3] += bit_total(without(changed, a | c))
-        link(tree, end, tree.across[end], (count + 1) / (sites + LENGTH_PRIOR_RATE))
+        length = count * (1.0 + _HIDDEN_ON_LONG * count / (variable + 10)) + 1.5
+            sites + LENGTH_PRIOR_RATE
+        )
+        link(tree, end, tree.across[end], length / (sites + LENGTH_PRIOR_RATE))
         total += count
+    saturation = math.log(max(total / (variable + 1), 1.0))
+    for number in range(edges):
+        end = tree.edges[number]
+        link(tree, end, tree.across[end], tree.length[end] * (1.0 + _HIDDEN * saturation))
+    model.exchange[0, 2] *= 1.0 + _HIDDEN_TRANSITIONS * saturation
+    model.exchange[1, 3] *= 1.0 + _HIDDEN_TRANSITIONS * saturation
     frequencies = model.frequencies
     counted = frequencies[0] + frequencies[1] + frequencies[2] + frequencies[3]
     for x in range(4):
@@ -41,7 +57,7 @@ def fit_model(tree: Record, model: Record, sets: Words, edges: int, sites: int, 
         for y in range(x):
             rate = (model.exchange[y, x] + 0.5) / (frequencies[x] * frequencies[y])
             model.exchange[x, y] = model.exchange[y, x] = rate
-    model.shape = _shape(max(total, variable) / sites, sites, variable)
+    model.gamma_shape = _shape(max(total, variable) / sites, sites, variable)
     set_rates(model)
     set_spectrum(model)
 

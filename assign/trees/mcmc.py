@@ -42,7 +42,7 @@ def sample(
     target_error: float = TARGET_ERROR,
     max_sweeps: int = MAX_SWEEPS,
 ) -> Sampled:
-    """The posterior that the sister clade of the query, row 0, lies in each homologue's taxon at each rank."""
+    """The posterior that the sister clade of the query, row 0, lies in each of the homologues' taxa."""
     if len(lineages) < 2:
         return Sampled((lineages != NO_TAXON).astype(np.float64), 0.0, True)
     chains = start_chains(alignment, lineages, seed)
@@ -76,7 +76,7 @@ def start_chains(alignment: Codes, lineages: Numbers, seed: int) -> list[Chain]:
 
 
 def _summarise(slices: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
-    """The mean of `slices[slice, chain]`, and its standard error by batch means or between chains, if larger."""
+    """The mean of `slices[slice, chain]`, and its standard error: by batches or by chains, the larger."""
     batches = slices.reshape(_BATCHES, -1, *slices.shape[1:]).mean(axis=1)
     by_batch = batches.var(axis=(0, 1), ddof=1) / (_BATCHES * _CHAINS)
     by_chain = batches.mean(axis=0).var(axis=0, ddof=1) / _CHAINS

@@ -25,7 +25,7 @@ MODEL = np.dtype(
         ("exchange", np.float64, (4, 4)),  # symmetric; the diagonal is unused
         ("frequencies", np.float64, 4),
         ("rates", np.float64, CATEGORIES),
-        ("shape", np.float64),
+        ("gamma_shape", np.float64),
     ]
 )
 
@@ -37,7 +37,7 @@ def set_rates(model: Record) -> None:
     With P the regularised incomplete gamma function and P(a, x) = q, the mean below the quantile is
     P(a + 1, x) = q − xᵃ e⁻ˣ / Γ(a + 1). Newton's method on log P against log x finds x from below.
     """
-    shape = model.shape
+    shape = model.gamma_shape
     log_gamma = math.lgamma(shape + 1.0)
     below = 0.0
     for category in range(CATEGORIES - 1):

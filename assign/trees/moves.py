@@ -167,8 +167,8 @@ def _scale(chain: Record, tree: Record, model: Record, parameter: int, log_facto
         before = chain.shares[parameter - 6]
         chain.shares[parameter - 6] *= factor
     elif parameter == 10:
-        before = SHAPE_PRIOR_RATE * model.shape
-        model.shape *= factor
+        before = SHAPE_PRIOR_RATE * model.gamma_shape
+        model.gamma_shape *= factor
         set_rates(model)
     else:
         count = list_edges(tree, tree.leaves - 1)

@@ -111,7 +111,7 @@ def prune(tree: Record, stalk: int) -> int:
 
 @step
 def graft(tree: Record, stalk: int, end: int, near: float, far: float) -> None:
-    """Put a pruned node on the edge of `end`, at a length of `near` from that end and `far` from the other."""
+    """Put a pruned node on the edge of `end`, `near` from that end and `far` from the other."""
     other = tree.across[end]
     spoil(tree, end, LEAF_SET | BASE_SETS | PARTIAL)
     link(tree, turn(stalk), end, near)
