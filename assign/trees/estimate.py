@@ -40,8 +40,6 @@ def fit_model(tree: Record, model: Record, sets: Words, edges: int, sites: int, 
             model.exchange[1, 3] += bit_total(without(changed, a | g))
             model.exchange[2, 3] += bit_total(without(changed, a | c))
         length = count * (1.0 + _HIDDEN_ON_LONG * count / (variable + 10)) + 1.5
-            sites + LENGTH_PRIOR_RATE
-        )
         link(tree, end, tree.across[end], length / (sites + LENGTH_PRIOR_RATE))
         total += count
     saturation = math.log(max(total / (variable + 1), 1.0))

@@ -117,7 +117,7 @@ def _place(
             sites, variable = choose_patterns(
                 tree, model, alignments[query], lengths[query], columns, partials
             )
-            gather_patterns(tree, sets, alignment, columns, variable, patterns)
+            gather_patterns(tree, sets, alignments[query], columns, variable, patterns)
             join_neighbours(clusters, tree, backbone, sets, sites, variable)
             prune(tree, tree.across[QUERY])
             edges = list_edges(tree, size)
