@@ -116,7 +116,7 @@ def membership_sentence(test: Membership) -> str:
     basis = f"{p_value_text(test.p_value)}, {counted(test.depth, 'reference')}"
     if test.outcome == "rejected":
         return f"Rejected: the specimen is too different to be a typical {test.species} ({basis})."
-    return f"Not rejected: it could belong to {test.species} ({basis}). That does not confirm it."
+    return f"Not rejected: the test cannot rule out {test.species} ({basis}). That does not confirm it."
 
 
 def power_sentence(test: Membership) -> str | None:

@@ -79,7 +79,11 @@ def app(tmp_path, monkeypatch):
         async with conspec.run_test(size=size, notifications=True) as pilot:
             user = User(pilot)
             await user.wait()
-            yield user
+            try:
+                yield user
+            except AssertionError as error:
+                error.add_note("\n".join([user.sees, *conspec.problems]))
+                raise
         for job in conspec.jobs.active:
             assert await asyncio.to_thread(job.finished.wait, PATIENCE_SECONDS)
         conspec.close_files()

@@ -146,7 +146,7 @@ async def test_a_curator_syncs_reviews_suspects_validates_and_releases(app, db, 
             await user.press("d")
             assert "dry run" in user.reads
             await user.press("s")
-            assert "1 added" in user.reads
+            assert "1 added" in user.reads, user.sees
             assert fetched.id in user.sees
 
             await user.press("4", "a")

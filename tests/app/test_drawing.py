@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from assign.membership.result import Membership, Power
 from assign.results import Call, Homologue, Identification
-from tui.app.lines import DIM, SPECIES_NAME, both_ends, fit, length, wrap
-from tui.app.views.evidence import differing_sites, tree
+from tui.app.lines import DIM, SPECIES_NAME, both_ends, fit_names, length, wrap
+from tui.app.views.evidence import tree
+from tui.evidence import differing_sites
 from tui.wording import membership_sentence, power_sentence, probability_text, summarise
 
 
@@ -18,7 +19,7 @@ def plain(line):
 
 @given(st.lists(st.text("ab 蝶é", max_size=12), max_size=4), st.integers(1, 30))
 def test_a_fitted_line_is_exactly_as_wide_as_asked(texts, width):
-    assert length(fit([(text, SPECIES_NAME) for text in texts], width)) == width
+    assert length(fit_names([(text, SPECIES_NAME) for text in texts], width)) == width
 
 
 @given(st.text("ab 蝶", max_size=90), st.integers(10, 30))
@@ -29,7 +30,7 @@ def test_wrapping_loses_nothing_and_stays_inside(text, width):
 
 
 def test_short_forms_keep_what_tells_names_apart():
-    assert plain(fit([("Drosophila melanogaster", SPECIES_NAME)], 18)) == "Dros. melanogaster"
+    assert plain(fit_names([("Drosophila melanogaster", SPECIES_NAME)], 18)) == "Dros. melanogaster"
     assert both_ends("plate7_sample_0042", 12) == "plate7_…0042"
 
 

@@ -1,6 +1,7 @@
 """The open run: identifying its specimens, reviewing them, and saving each step."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -123,7 +124,7 @@ class Desk:
         self._fill(SAVE_LANE, "", work)
 
     def clear(self) -> None:
-        self._stop_filling()
+        self.stop_filling()
         self.run, self.specimens, self.chosen = None, [], None
         self._changed()
 
@@ -166,10 +167,10 @@ class Desk:
         self._jobs.start("again", work, done, title=title)
 
     def _fill(self, lane: str, title: str, work: Callable[[Job], None]) -> None:
-        self._stop_filling()
+        self.stop_filling()
         self._filling = self._jobs.start(lane, work, title=title)
 
-    def _stop_filling(self) -> None:
+    def stop_filling(self) -> None:
         if self._filling:
             self._filling.cancelled = True
 
@@ -237,7 +238,9 @@ class Desk:
         specimens = self.specimens
         if message is None and run.rerun_of:
             changed = sum(specimen.before is not None for specimen in specimens)
-            message = f"{counted(changed, 'answer')} changed" + (", marked Δ." if changed else ".")
+            message = f"{counted(changed, 'answer')} changed" + (
+                ", marked Δ. Press f to show only those." if changed else "."
+            )
         elif message is None and len(specimens) > 1:
             message = "Done. Press A to accept the clear answers, then d for the doubtful ones."
         if message:
@@ -251,5 +254,6 @@ def _group(specimens: list[Specimen]) -> None:
 
     answered = [(specimen, specimen.result) for specimen in specimens if specimen.result]
     groups = group_unidentified([result for _, result in answered])
+    sizes = Counter(filter(None, groups))
     for (specimen, _), group in zip(answered, groups, strict=True):
-        specimen.group = group
+        specimen.group, specimen.group_size = group, sizes[group or ""]

@@ -33,6 +33,7 @@ class Job:
         self.title = title  # empty for work too slight to show or cancel
         self.state: tuple[str, int, int | None] = ("waiting", 0, None)
         self.cancelled = False
+        self.writes = False  # so that quitting now would drop something that the user asked for
         self.finished = threading.Event()
         self._jobs = jobs
 

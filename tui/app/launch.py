@@ -1,5 +1,6 @@
 """Start the app, and leave it without waiting for a kernel."""
 
+import gc
 import logging
 import os
 import sys
@@ -38,6 +39,7 @@ def launch(db: Path, files: Sequence[Path], history: Path | None) -> None:
 
     # Drawing gives up the interpreter lock many times a frame, and each time waits this long for a busy job.
     sys.setswitchinterval(0.0005)
+    gc.callbacks.append(_retire_survivors)
     app = Conspec(db, files, history or platformdirs.user_data_path("conspec") / "history.db")
     notices = logging.getLogger("conspec")
     handlers, notices.handlers = notices.handlers, [_ToApp(app)]
@@ -48,6 +50,15 @@ def launch(db: Path, files: Sequence[Path], history: Path | None) -> None:
         _leave(app)
     if app.return_code:
         sys.exit(app.return_code)
+
+
+def _retire_survivors(phase: str, info: dict[str, int]) -> None:
+    """A full collection stops every thread, and over numba and a large run it takes a quarter of a second.
+
+    What survives one is not looked at again. Reference counts still free it, unless it is in a cycle.
+    """
+    if phase == "stop" and info["generation"] == 2:
+        gc.freeze()
 
 
 def _leave(app: Conspec) -> None:

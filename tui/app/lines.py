@@ -33,11 +33,7 @@ def length(line: Line) -> int:
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
-    """Pad to `width`, or cut with an ellipsis. A species' name gives up its genus before its epithet."""
-    if (excess := length(line) - width) > 0:
-        line = [
-            (_abbreviated(text, excess) if style == SPECIES_NAME else text, style) for text, style in line
-        ]
+    """Pad to `width`, or cut with an ellipsis."""
     spare = width - length(line)
     if spare >= 0:
         return [(" " * spare, PLAIN), *line] if right else [*line, (" " * spare, PLAIN)]
@@ -48,6 +44,15 @@ def fit(line: Line, width: int, *, right: bool = False) -> Line:
         kept.append((text, style))
         width -= cell_len(text)
     return kept
+
+
+def fit_names(line: Line, width: int, *, right: bool = False) -> Line:
+    """As `fit`, but a species' name gives up its genus before its epithet."""
+    if (excess := length(line) - width) > 0:
+        line = [
+            (_abbreviated(text, excess) if style == SPECIES_NAME else text, style) for text, style in line
+        ]
+    return fit(line, width, right=right)
 
 
 def _abbreviated(species: str, excess: int) -> str:

@@ -21,7 +21,7 @@ from tui.app.jobs import Jobs, explain
 from tui.app.screens.base import MainScreen
 from tui.app.views.help import help_page
 from tui.app.widgets.bars import SCREENS
-from tui.app.widgets.dialogs import Reading
+from tui.app.widgets.dialogs import Question, Reading
 from tui.app.workspace import Workspace
 from tui.text import printable
 
@@ -56,7 +56,7 @@ class Conspec(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(f"{n},f{n}", f"show('{name}')", show=False) for n, name in enumerate(SCREENS, 1)),
         Binding("question_mark", "help", show=False),
-        Binding("q", "quit", show=False),
+        Binding("q,ctrl+c", "quit", show=False),
     ]
 
     def __init__(self, db: Path, files: Sequence[Path] = (), history: Path | None = None) -> None:
@@ -89,9 +89,10 @@ class Conspec(App[None]):
         self.switch_mode("triage" if self.workspace.ready else "sync")
         for problem in self.problems:
             self.notify(problem, severity="error", timeout=30)
-        self.take_up_work()
+        self.jobs.post(self.take_up_work)
 
     def on_unmount(self) -> None:
+        self.desk.stop_filling()
         self.jobs.close(sparing=SAVE_LANE)
 
     def close_files(self) -> None:
@@ -159,6 +160,14 @@ class Conspec(App[None]):
         except Exception as error:
             self.complain(explain(error))
             return True
+
+    async def action_quit(self) -> None:
+        writing = next((job for job in self.jobs.active if job.writes and not job.cancelled), None)
+        if writing is None or isinstance(self.screen, Question):
+            return self.exit()
+        self.push_screen(
+            Question("Quit?", f"Still under way: {writing.title}. Quit, and leave that undone?", self.exit)
+        )
 
     def action_show(self, name: str) -> None:
         self.switch_mode(name)

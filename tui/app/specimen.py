@@ -8,7 +8,8 @@ from assign.membership.result import Estimates, Membership, Power
 from assign.notices import Notice
 from assign.results import Call, Identification
 from refdb.history.store import Entry
-from tui.wording import VERDICT_LABELS, cautions
+from tui.evidence import is_doubtful
+from tui.wording import VERDICT_LABELS
 
 Engine = Literal["place", "mcmc"]
 
@@ -21,7 +22,8 @@ class Specimen:
     excluded: tuple[str, ...] = ()  # references left out of this answer
     asked: list[Membership] = field(default_factory=list)  # tests against species that the user named
     before: str | None = None  # in a rerun, the earlier answer if it was another
-    group: str | None = None
+    group: str | None = None  # of unidentified specimens that match each other
+    group_size: int = 0
 
     @property
     def name(self) -> str:
@@ -39,8 +41,7 @@ class Specimen:
 
     @property
     def doubtful(self) -> bool:
-        result = self.result
-        return result is not None and (result.verdict != "identified" or bool(cautions(result.warnings)))
+        return self.result is not None and is_doubtful(self.result)
 
     @property
     def searchable(self) -> str:

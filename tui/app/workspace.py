@@ -10,7 +10,7 @@ from assign.settings import Settings
 from refdb.errors import ReferenceFileError
 from refdb.progress import Progress
 from refdb.reference import Reference
-from tui.app.jobs import Cancelled
+from tui.app.jobs import Cancelled, explain
 
 if TYPE_CHECKING:
     from assign.identify import Identifier
@@ -46,8 +46,8 @@ class Workspace:
             if reference := self.reference:
                 self.markers, self.fingerprint = reference.markers(), reference.fingerprint()
                 self.simulated, self.problem = reference.simulated, ""
-        except ReferenceFileError as error:
-            self.problem = str(error)
+        except Exception as error:  # the app must open even on a damaged file, to offer another
+            self.problem = explain(error)
 
     def require(self) -> Reference:
         if self.reference is None or not self.ready:

@@ -1,6 +1,7 @@
 """What the six screens have in common."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
@@ -39,7 +40,7 @@ def sheet_format(file: str) -> str:
 
 class MainScreen(Screen[None]):
     HELP: ClassVar[str]
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (140, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (152, "-wide")]  # noqa: RUF012  (Screen's is no ClassVar)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", show=False)]
     TYPING_KEYS: ClassVar[tuple[tuple[str, str], ...]] = (("enter", "Done"), ("esc", "Back"))
 
@@ -132,9 +133,9 @@ class MainScreen(Screen[None]):
             done(result)
             app.changed()
 
-        app.jobs.start(REFERENCE_LANE, change, finish, title=title, failed=failed)
+        app.jobs.start(REFERENCE_LANE, change, finish, title=title, failed=failed).writes = True
 
-    def save_file(self, typed: str, write: Callable[[Path, Job], object]) -> Dialog[bool] | None:
+    def save_file(self, typed: str, write: Callable[[Path, Job], object]) -> Dialog | None:
         """For a form's `submit`. Gives the question to ask first, if the file exists."""
         app, path = self.conspec, Path(typed).expanduser().absolute()
         if not path.parent.is_dir():
@@ -143,10 +144,8 @@ class MainScreen(Screen[None]):
             raise InputError("That is the file of the open reference or history. Choose another name.")
 
         def start() -> None:
-            title = f"Writing {path.name}"
-            app.jobs.start(
-                "write", lambda job: write(path, job), lambda _: app.notify(f"Saved {path}"), title=title
-            )
+            job = app.jobs.start("write", partial(write, path), lambda _: app.notify(f"Saved {path}"))
+            job.title, job.writes = f"Writing {path.name}", True
 
         if path.exists():
             return Question("Replace the file?", f"{path} exists. Replace it?", start)
@@ -156,7 +155,7 @@ class MainScreen(Screen[None]):
     def ask_to_save(self, title: str, file: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         """`rows` is read as a job."""
 
-        def save(typed: str) -> Dialog[bool] | None:
+        def save(typed: str) -> Dialog | None:
             format_name = sheet_format(typed)
             return self.save_file(typed, lambda path, _: write_rows(rows, columns, format_name, path))
 
@@ -167,7 +166,8 @@ class MainScreen(Screen[None]):
     def _top(self, width: int) -> Line:
         workspace = self.conspec.workspace
         name = workspace.path.name if workspace.ready else "no reference"
-        return top_bar(self.name or "", name, workspace.simulated, width)
+        run = self.conspec.desk.run if self.name in ("triage", "membership") else None
+        return top_bar(self.name or "", name, workspace.simulated or bool(run and run.simulated), width)
 
     def _status(self, width: int) -> Line:
         if jobs := self.conspec.jobs.shown():

@@ -11,7 +11,9 @@ from textual.containers import Container
 from assign.settings import Settings
 from refdb import curation
 from refdb.curation import Decision
+from refdb.records import Query
 from refdb.store.keys import specimen_key
+from refdb.store.records import get_record
 from tui.app.jobs import Job
 from tui.app.lines import (
     BLANK,
@@ -21,8 +23,10 @@ from tui.app.lines import (
     PLAIN,
     SPECIES_NAME,
     WARN,
+    Drawing,
     Line,
     facts,
+    heading,
     paragraphs,
     tab_bar,
     verbatim,
@@ -30,6 +34,7 @@ from tui.app.lines import (
 )
 from tui.app.screens import deciding
 from tui.app.screens.base import MainScreen, key
+from tui.app.views.evidence import nearest
 from tui.app.widgets.dialogs import Reading
 from tui.app.widgets.line_view import Bar, Page
 from tui.app.widgets.table import Column, Table
@@ -40,6 +45,7 @@ if TYPE_CHECKING:
     from assign.audit import Suspect
 
 _VIEWS = {"queue": "Audit queue", "log": "Decisions"}
+_NEIGHBOURS = 20
 _NOT_AUDITED = (
     "Press a to audit the reference for mislabels, shared barcodes, outliers, pseudogenes and contaminants."
 )
@@ -86,7 +92,7 @@ class Curate(MainScreen):
         columns: list[Column[Suspect]] = [
             Column("Record", 12, lambda row: row.accession, lambda row: row.accession, grow=1, is_id=True),
             Column("Filed as", 20, lambda row: [(row.name, SPECIES_NAME)], lambda row: row.name, grow=3),
-            Column("Finding", 16, lambda row: row.kind.replace("_", " "), lambda row: row.kind),
+            Column("Suspicion", 16, lambda row: row.kind.replace("_", " "), lambda row: row.kind),
             Column("Score", 5, lambda row: f"{row.score:.2f}", lambda row: row.score, right=True),
             Column("Decision", 12, self._decision_cell),
         ]
@@ -132,10 +138,11 @@ class Curate(MainScreen):
 
     def on_table_highlighted(self) -> None:
         self.refresh_bindings()
+        self.conspec.jobs.cancel("neighbours")
         if self._view == "log" and (decision := self.decisions.current):
             self.page.show(partial(_about_decision, decision))
         elif self._view == "queue" and (suspect := self.queue.current):
-            self.page.show(partial(_about_suspect, suspect, self._decision_on(suspect)))
+            self._show_suspect(suspect)
         else:
             self.page.show(paragraphs())
 
@@ -199,6 +206,27 @@ class Curate(MainScreen):
 
         self.conspec.jobs.start(REFERENCE_LANE, work, done, title="Validating")
 
+    def _show_suspect(self, suspect: "Suspect") -> None:
+        workspace, about = (
+            self.conspec.workspace,
+            partial(_about_suspect, suspect, self._decision_on(suspect)),
+        )
+
+        def neighbours(job: Job) -> Drawing:
+            record = get_record(workspace.require(), suspect.record_id)
+            itself = (record.accession,) if record.status == "counted" and not record.contaminant else ()
+            identifier = workspace.identifier(job.progress, Settings(membership=False, exclude=itself))
+            found = identifier.evidence(Query(record.accession, record.sequence))
+            return lambda width: [
+                *about(width),
+                BLANK,
+                heading("Nearest other records", width),
+                *nearest(found, width, _NEIGHBOURS),
+            ]
+
+        self.page.show(about)
+        self.conspec.jobs.start("neighbours", neighbours, self.page.show, replace=True)
+
     def _decision_on(self, suspect: "Suspect") -> Decision | None:
         return self._in_force.get((suspect.marker, specimen_key(suspect.accession)))
 
@@ -208,7 +236,7 @@ class Curate(MainScreen):
 
 
 def _about_suspect(suspect: "Suspect", decision: Decision | None, width: int) -> list[Line]:
-    label = (f" {suspect.kind.replace('_', ' ').upper()} ", f"bold reverse {WARN}")
+    label = (f" {suspect.kind.replace('_', ' ').upper()}? ", f"bold reverse {WARN}")
     pairs = [("Filed as", suspect.name), ("Evidence", suspect.evidence)]
     if suspect.proposed:
         pairs.append(("Proposed", suspect.proposed))

@@ -47,7 +47,7 @@ def ask_to_restore(screen: MainScreen, subject: Subject) -> None:
 
 
 def ask_to_relabel(screen: MainScreen, subject: Subject) -> None:
-    def relabel(name: str, reason: str) -> Dialog[bool] | None:
+    def relabel(name: str, reason: str) -> Dialog | None:
         # The id tells homonyms apart.
         target = subject.proposed_id if subject.proposed_id and name == subject.proposed else name
 

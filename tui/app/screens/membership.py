@@ -55,10 +55,9 @@ class Membership(MainScreen):
     def refresh_content(self) -> None:
         chosen = self.conspec.desk.chosen
         specimen = chosen if chosen and chosen.result else None
-        self.field.display = specimen is not None
         if specimen is None:
             self._specimen = self._test = None
-            self.set_class(True, "-zoomed")
+            self._set_choosing(False)
             self.page.show(
                 paragraphs("", "There is no specimen to test. Press 1, and open or paste one in Triage.")
             )
@@ -83,13 +82,13 @@ class Membership(MainScreen):
 
     def action_choose(self) -> None:
         if self._specimen:
-            self.set_class(False, "-zoomed")
+            self._set_choosing(True)
             self.field.search()
             self.field.focus()
             self.field.select_all()
 
     def on_table_highlighted(self) -> None:
-        if not self.has_class("-zoomed"):
+        if self.field.display:
             species = self.table.current
             self.page.show(partial(depth.before_test, species) if species else paragraphs())
 
@@ -112,15 +111,19 @@ class Membership(MainScreen):
         def failed(problem: str) -> None:
             self.page.show(paragraphs(f"! {problem}", style=WARN))
 
-        self.set_class(True, "-zoomed")
+        self._set_choosing(False)
         self.page.focus()
         self.page.show(paragraphs(f"Testing against {species.species}…", style=DIM))
         app.jobs.start("test", work, done, title=f"Testing {specimen.name}", replace=True, failed=failed)
 
+    def _set_choosing(self, choosing: bool) -> None:
+        self.field.display = choosing
+        self.set_class(not choosing, "-zoomed")
+
     def _show_test(self, test: Test) -> None:
         self._test = test
-        self.set_class(True, "-zoomed")
-        self.page.show(lambda width: membership.in_full(test, width, max(min(self.size.height - 19, 14), 4)))
+        self._set_choosing(False)
+        self.page.show(lambda width: membership.in_full(test, width, max(min(self.size.height - 20, 14), 4)))
 
     def _about_specimen(self, width: int) -> Line:
         if not ((specimen := self._specimen) and (result := specimen.result)):

@@ -50,7 +50,7 @@ class _SequenceArea(TextArea):
         event.stop()
 
 
-class PasteDialog(Dialog[bool]):
+class PasteDialog(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "identify", show=False, priority=True)]
     KEYS = (("enter", "Identify"), ("esc", "Cancel"))
 
@@ -64,9 +64,8 @@ class PasteDialog(Dialog[bool]):
     def action_identify(self) -> None:
         if not (text := self.query_one(TextArea).text).strip():
             self.complain("Paste a sequence first.")
-        elif self.is_active:
-            self.finish(True)
-            take_pasted(self._desk, text)
+        else:
+            self.finish(lambda: take_pasted(self._desk, text))
 
 
 class _Omission(NamedTuple):

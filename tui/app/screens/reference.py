@@ -78,7 +78,8 @@ class Reference(MainScreen):
         if self._marker not in workspace.markers:
             self._marker = None
         if workspace.ready:
-            self.taxa.load(workspace.require(), self._marker)
+            same = self.taxa.reference is workspace.reference
+            self.taxa.load(workspace.require(), self._marker, self.taxa.taxon_id if same else None)
         else:
             self.taxa.set_rows([])
             self._fill()

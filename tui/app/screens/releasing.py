@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def release_form(screen: "Sync") -> Form:
     reference = screen.conspec.workspace.require()
 
-    def release(file: str, taxa: str, sensitive: str, since: str) -> Dialog[bool] | None:
+    def release(file: str, taxa: str, sensitive: str, since: str) -> Dialog | None:
         def write(path: Path, job: Job) -> None:
             from assign.prepare import prepare
             from refdb.packs.build import write_pack, write_pack_update

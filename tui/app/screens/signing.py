@@ -38,7 +38,7 @@ def sheet_form(screen: MainScreen) -> Form:
     desk = screen.conspec.desk
     run, specimens = _finished_run(screen), desk.specimens
 
-    def save(file: str, name: str) -> Dialog[bool] | None:
+    def save(file: str, name: str) -> Dialog | None:
         format_name = sheet_format(file)
         return screen.save_file(
             file, lambda path, _: write_rows(sheet_rows(run, specimens, name), COLUMNS, format_name, path)
@@ -66,7 +66,8 @@ def report_form(screen: MainScreen) -> Form:
         from tui.reports import write_report
 
         results, notes = [result for _, result in answered], [_report_note(each) for each, _ in answered]
-        write_report(path, workspace.identifier(job.progress), results, notes)
+        excluded, identifier = [each.excluded for each, _ in answered], workspace.identifier(job.progress)
+        write_report(path, identifier, results, notes, excluded=excluded, progress=job.progress)
 
     about = "One HTML page that works offline, with each specimen's tree, alignment and test."
     return Form(
@@ -165,9 +166,9 @@ def _species(specimen: Specimen) -> str:
 
 def _report_note(specimen: Specimen) -> str:
     entry = specimen.entry
-    without = specimen.excluded and f"Identified without {', '.join(specimen.excluded)}."
+    without = f"Identified without {', '.join(specimen.excluded)}." if specimen.excluded else ""
     parts = [entry.review and f"{entry.review.capitalize()}.", without, *other_tests(specimen), entry.note]
-    return " ".join(part for part in parts if isinstance(part, str) and part)
+    return " ".join(filter(None, parts))
 
 
 def _finished_run(screen: MainScreen) -> Run:

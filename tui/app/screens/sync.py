@@ -20,7 +20,7 @@ from tui.app.lines import DIM, Line
 from tui.app.screens import releasing
 from tui.app.screens.base import MainScreen, key
 from tui.app.views.changes import Outcome, overview
-from tui.app.views.welcome import first_steps
+from tui.app.views.welcome import first_steps, next_steps
 from tui.app.widgets.dialogs import Field, Form, Question
 from tui.app.widgets.file_picker import FilePicker
 from tui.app.widgets.line_view import Page
@@ -303,7 +303,7 @@ class Sync(MainScreen):
         lines = self._outcome.draw(width) if self._outcome else []
         if not workspace.ready:
             return lines + ([] if self.table.rows else first_steps(workspace, width))
-        return lines + (overview(self._contents, width) if self._contents else [])
+        return lines + (overview(self._contents, width) if self._contents else []) + next_steps(width)
 
 
 def _files_in(path: Path) -> list[Path]:

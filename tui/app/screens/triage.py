@@ -16,7 +16,7 @@ from tui.app.lines import ACCENT, BOLD, DIM, GOOD, PLAIN, WARN, Line
 from tui.app.screens import opening, signing
 from tui.app.screens.base import MainScreen, key
 from tui.app.specimen import Specimen
-from tui.app.views.specimen import COLUMNS
+from tui.app.views.specimen import columns
 from tui.app.views.welcome import welcome
 from tui.app.widgets.detail import VIEWS, Detail
 from tui.app.widgets.dialogs import Choice, Field, Form, Question
@@ -81,7 +81,7 @@ class Triage(MainScreen):
         return self.conspec.desk
 
     def body(self) -> ComposeResult:
-        self.table = Table(COLUMNS, empty="No specimen passes the filter. Press esc to show all.")
+        self.table = Table(columns(0), empty="No specimen passes the filter. Press esc to show all.")
         self.detail = Detail(self.desk, self.conspec.jobs)
         self.search = Input(placeholder="Find by specimen, taxon or note", compact=True, classes="search")
         yield Page(lambda width: welcome(self.conspec.workspace, width), id="welcome")
@@ -99,6 +99,7 @@ class Triage(MainScreen):
             self._shown_run, self._filter = run_id, "all"
             self._end_search()
             self._zoom(False)
+            self.table.columns = columns(max((len(each.name) for each in desk.specimens), default=0))
             self.table.sort_by(None)
         specimens = list(desk.specimens)
         rows = filter(FILTERS[self._filter], specimens)
@@ -217,12 +218,12 @@ class Triage(MainScreen):
 
     def action_filter(self) -> None:
         counts = {name: sum(map(passes, self.desk.specimens)) for name, passes in FILTERS.items()}
-        columns: list[Column[str]] = [
+        layout: list[Column[str]] = [
             Column("", 16, str),
             Column("", 7, lambda name: f"{counts[name]:,}", right=True),
         ]
         self.app.push_screen(
-            Choice("Show", columns, [name for name in counts if counts[name]], self._set_filter)
+            Choice("Show", layout, [name for name in counts if counts[name]], self._set_filter)
         )
 
     def action_search(self) -> None:

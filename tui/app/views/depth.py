@@ -20,7 +20,7 @@ _GRADES = {
 
 
 def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+    return "" if share is None else f"{share:z.1%}"
 
 
 def level_cell(depth: Depth) -> Line:

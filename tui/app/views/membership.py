@@ -6,18 +6,16 @@ from assign.membership.result import Membership
 from assign.notices import Notice
 from tui.app.lines import ACCENT, BAD, BLANK, BOLD, DIM, PLAIN, WARN, Line, boxed, facts, heading, wrap
 from tui.app.views.charts import AXIS_WIDTH, area_chart
+from tui.evidence import DEPTH_MARKS, TIME_TICKS, membership_figures, time_position
 from tui.wording import (
     OUTCOME_LABELS,
     REMARK_CODES,
-    counted,
     depth_warnings,
     membership_sentence,
     other_warnings,
     power_sentence,
 )
 
-DEPTH_MARKS = {"too_few": "!! too few", "low_power": "! low power", "narrow_sampling": "! few places"}
-_SHORT_TIME = 0.1
 # A failure to reject is no good news, so it has no colour.
 _OUTCOME_STYLES = {"rejected": BAD, "not_rejected": PLAIN, "untestable": DIM}
 
@@ -62,24 +60,17 @@ def in_full(test: Membership, width: int, chart_height: int) -> list[Line]:
     lines = depth_box(test.warnings, width)
     lines += wrap(membership_sentence(test), width, f"{BOLD} {BAD}" if test.outcome == "rejected" else BOLD)
     lines += warning_lines(other_warnings(test.warnings), width)
+    if (found := test.estimates) and found.sites:
+        apart = f"{found.differences:,} of {found.sites:,} sites ({found.differences / found.sites:.1%})"
+        lines += wrap(f"It differs from that species' nearest reference at {apart}.", width)
     if test.outcome != "untestable":
         lines += wrap(power_sentence(test) or "Power is unknown: no other species was there to try.", width)
     if len(test.curve) > 1:
         lines += [BLANK, heading("L(T): likelihood of a split T ago", width)]
         lines += _curve(test.curve, min(width, 100), chart_height)
         lines += wrap("T is in coalescent units. A member's curve is high at T = 0.", width, DIM)
-    if (found := test.estimates) and test.statistic is not None:
-        lines += [BLANK, heading("Figures", width)]
-        lines += facts(
-            [
-                ("Statistic", f"{test.statistic:.2f} ± {found.monte_carlo_error:.2f} (Monte Carlo error)"),
-                ("Best T", f"{found.split_time:.2f}"),
-                ("θ", f"{found.theta:.2f} per locus"),
-                ("Nearest", f"{counted(found.differences, 'difference')} in {found.sites:,} sites"),
-                ("References", f"{found.references:,} used of {test.depth:,}"),
-            ],
-            width,
-        )
+    if figures := membership_figures(test):
+        lines += [BLANK, heading("Figures", width), *facts(figures, width)]
     return lines
 
 
@@ -87,9 +78,11 @@ def _curve(curve: list[tuple[float, float]], width: int, height: int) -> list[Li
     import numpy as np
 
     times, likelihoods = np.array(curve).T
-    # A log axis that still has a place for T = 0.
-    positions = np.log1p(times / _SHORT_TIME)
+    positions = [time_position(time) for time in times]
     grid = np.linspace(0, positions[-1], width - AXIS_WIDTH)
-    marks = [time for time in (0, 0.1, 1, 10, 100, 1000) if time <= times[-1]]
-    ticks = [(int(np.abs(grid - np.log1p(time / _SHORT_TIME)).argmin()), f"{time:g}") for time in marks]
+    ticks = [
+        (int(np.abs(grid - time_position(time)).argmin()), f"{time:g}")
+        for time in TIME_TICKS
+        if time <= times[-1]
+    ]
     return area_chart(np.interp(grid, positions, likelihoods).tolist(), height, ACCENT, ticks)

@@ -15,6 +15,8 @@ def scan_lines(scan: Scan, width: int) -> list[Line]:
     lines = wrap(f"Tree posterior of {scan.taxon} along the read, in windows.", width)
     if scan.splice:
         lines += wrap(f"Possible chimera: {scan.splice}.", width, f"bold {BAD}", ("! ", BAD))
+    else:
+        lines += wrap("No sign of a chimera. Dips are usual where species share a stretch.", width, DIM)
     columns = min(width, 100) - AXIS_WIDTH
     shares = [_window_at(scan, (column + 0.5) * scan.length / columns).p or 0 for column in range(columns)]
     ticks = [(quarter * (columns - 1) // 4, str(max(quarter * scan.length // 4, 1))) for quarter in range(5)]

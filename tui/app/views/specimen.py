@@ -5,25 +5,25 @@ from tui.app.lines import ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, SPECIES_NAME, WAR
 from tui.app.specimen import Specimen
 from tui.app.views import membership
 from tui.app.widgets.table import Column
-from tui.wording import VERDICT_LABELS, counted, other_warnings, probability_text, summarise
+from tui.evidence import VERDICT_SYMBOLS, read_facts
+from tui.wording import VERDICT_LABELS, other_warnings, probability_text, summarise
 
-_VERDICTS = {
-    "identified": ("●", GOOD),
-    "probable": ("◐", ACCENT),
-    "ambiguous": ("=", WARN),
-    "conflict": ("≠", BAD),
-    "higher_rank": ("↑", WARN),
-    "no_match": ("○", DIM),
-    "contaminant": ("×", BAD),
-    "unusable": ("–", DIM),
+_VERDICT_STYLES = {
+    "identified": GOOD,
+    "probable": ACCENT,
+    "ambiguous": WARN,
+    "conflict": BAD,
+    "higher_rank": WARN,
+    "no_match": DIM,
+    "contaminant": BAD,
+    "unusable": DIM,
 }
 _VERDICT_ORDER = {verdict: place for place, verdict in enumerate(VERDICT_LABELS)}
 _REVIEWS = {"accepted": ("✓", f"bold {GOOD}"), "flagged": ("⚑", f"bold {WARN}"), None: (" ", PLAIN)}
 
 
 def verdict_span(verdict: str) -> Span:
-    symbol, style = _VERDICTS[verdict]
-    return f"{symbol} {VERDICT_LABELS[verdict]}", style
+    return f"{VERDICT_SYMBOLS[verdict]} {VERDICT_LABELS[verdict]}", _VERDICT_STYLES[verdict]
 
 
 def card(specimen: Specimen, width: int) -> list[Line]:
@@ -36,7 +36,9 @@ def card(specimen: Specimen, width: int) -> list[Line]:
         symbol, review_style = _REVIEWS[entry.review]
         title.append((f"  {symbol} {entry.review}", review_style))
     summary = summarise(result)
-    lines = [fit([*title, (f"  {_read(specimen, result)}", DIM)], width)]
+    lines = [
+        fit([*title, (f"  {read_facts(result, len(result.sequence or entry.query.sequence))}", DIM)], width)
+    ]
     lines += wrap(summary.sentence, width, BOLD)
     lines += membership.warning_lines(other_warnings(result.warnings), width)
     lines += wrap(summary.next_step, width, label=("Next: ", ACCENT))
@@ -53,22 +55,13 @@ def card(specimen: Specimen, width: int) -> list[Line]:
     return lines
 
 
-def _read(specimen: Specimen, result: Identification) -> str:
-    parts = [
-        result.marker,
-        counted(len(result.sequence or specimen.entry.query.sequence), "base"),
-        result.identity is not None and f"{result.identity:.1%} identity",
-        result.strand == "-" and "reversed",
-    ]
-    return " · ".join(part for part in parts if part)
-
-
 def _remarks(specimen: Specimen, result: Identification) -> list[tuple[str, str]]:
     entry = specimen.entry
     error = "" if result.tree_error is None else f", Monte Carlo error {result.tree_error:.3f}"
     remarks = {
         "Was": specimen.before,
-        "Group": specimen.group and f"{specimen.group}, with other unidentified specimens that match it",
+        "Group": specimen.group_size > 1
+        and f"{specimen.group}, {specimen.group_size:,} unidentified specimens that match each other",
         "Engine": specimen.engine == "mcmc" and f"the full sampler{error}",
         "Without": ", ".join(specimen.excluded),
         "Voucher": entry.voucher and f"in the reference as {entry.voucher}; a match to itself proves nothing",
@@ -95,7 +88,9 @@ def _taxon(specimen: Specimen) -> Line:
         line.append((answer.taxon, SPECIES_NAME if answer.rank == "species" else PLAIN))
     elif specimen.result and specimen.result.contaminant:
         line.append((specimen.result.contaminant[1], DIM))
-    return [*line, (f"{' ' if answer else ''}{specimen.group}" if specimen.group else "", DIM)]
+    if specimen.group_size > 1:
+        line.append((f"{' ' if answer else ''}{specimen.group}×{specimen.group_size}", ACCENT))
+    return line
 
 
 def _probability(specimen: Specimen) -> float:
@@ -116,17 +111,21 @@ def _taxon_key(specimen: Specimen) -> tuple[bool, str, str]:
     return not answer, answer.taxon if answer else "", specimen.group or ""
 
 
-COLUMNS: list[Column[Specimen]] = [
-    Column("", 2, _marks),
-    Column("Specimen", 11, lambda row: row.name, lambda row: row.name, grow=2, is_id=True),
-    Column("Verdict", 13, _verdict, lambda row: _VERDICT_ORDER[row.result.verdict] if row.result else 99),
-    Column("Taxon", 16, _taxon, _taxon_key, grow=3),
-    Column(
-        "Prob.",
-        5,
-        lambda row: probability_text(p) if (p := _probability(row)) else "",
-        _probability,
-        right=True,
-    ),
-    Column("Membership   Depth", 25, _test, _p_value, needs=76),
-]
+def columns(longest_name: int) -> list[Column[Specimen]]:
+    name_width, name_grows = min(max(longest_name, 8), 11), 2 * (longest_name > 11)
+    return [
+        Column("", 2, _marks),
+        Column(
+            "Specimen", name_width, lambda row: row.name, lambda row: row.name, grow=name_grows, is_id=True
+        ),
+        Column("Verdict", 13, _verdict, lambda row: _VERDICT_ORDER[row.result.verdict] if row.result else 99),
+        Column("Taxon", 16, _taxon, _taxon_key, grow=3),
+        Column(
+            "Prob.",
+            5,
+            lambda row: probability_text(p) if (p := _probability(row)) else "",
+            _probability,
+            right=True,
+        ),
+        Column("Membership   Depth", 25, _test, _p_value, needs=76),
+    ]

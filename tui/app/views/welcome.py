@@ -1,6 +1,6 @@
 """What a newcomer sees first."""
 
-from tui.app.lines import BLANK, BOLD, DIM, KEY, WARN, Line, facts, wrap
+from tui.app.lines import BLANK, BOLD, DIM, KEY, WARN, Line, facts, heading, wrap
 from tui.app.workspace import Workspace
 from tui.wording import SIMULATED
 
@@ -19,6 +19,15 @@ _WAYS_TO_A_REFERENCE = (
 )
 
 
+_WAYS_TO_GO_ON = (
+    ("n", "Add a recipe: a taxon or a species list to keep in step with NCBI or BOLD"),
+    ("i", "Import more records, your own vouchers or a contaminant panel"),
+    ("p", "Pull a newer pack or an update"),
+    ("r", "Release this reference as a pack for stations"),
+    ("v", "Send your own vouchers back to the curator"),
+)
+
+
 def welcome(workspace: Workspace, width: int) -> list[Line]:
     if not workspace.ready:
         return wrap("There is no reference to identify against yet. Press 5 to get one.", width, BOLD)
@@ -31,6 +40,10 @@ def welcome(workspace: Workspace, width: int) -> list[Line]:
         *wrap(about, width, DIM),
         *(wrap(SIMULATED, width, WARN) if workspace.simulated else []),
     ]
+
+
+def next_steps(width: int) -> list[Line]:
+    return [BLANK, heading("From here", width), *facts(_WAYS_TO_GO_ON, width, KEY)]
 
 
 def first_steps(workspace: Workspace, width: int) -> list[Line]:

@@ -12,6 +12,7 @@ from tui.app.desk import Desk
 from tui.app.jobs import Job, Jobs
 from tui.app.lines import BLANK, DIM, FAINT, WARN, Line, heading, length, tab_bar, wrap
 from tui.app.specimen import Specimen
+from tui.app.views import evidence
 from tui.app.views.specimen import card
 from tui.app.widgets.line_view import Page
 
@@ -130,8 +131,6 @@ class Detail(Page, inherit_bindings=False):
         return lines + self._view(specimen, result, width, room=self.size.height - len(lines))
 
     def _view(self, specimen: Specimen, result: Identification, width: int, room: int) -> list[Line]:
-        from tui.app.views import evidence
-
         found = self._found
         if self.view == "scan":
             from tui.app.views.scan import scan_lines

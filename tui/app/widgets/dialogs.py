@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -18,6 +18,9 @@ from tui.app.widgets.line_view import Bar, Page
 from tui.app.widgets.table import Column, Table
 from tui.text import printable
 
+if TYPE_CHECKING:
+    from tui.app.shell import Conspec
+
 Result = TypeVar("Result")
 
 
@@ -26,9 +29,7 @@ def literal(text: str) -> Content:
     return Content(printable(text))
 
 
-class Dialog(ModalScreen[Result], Generic[Result]):
-    """Closes with None on escape."""
-
+class Dialog(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", show=False)]
     KEYS: ClassVar[Sequence[tuple[str, str]]] = (("enter", "OK"), ("esc", "Cancel"))
 
@@ -53,13 +54,18 @@ class Dialog(ModalScreen[Result], Generic[Result]):
         label.update(literal(f"! {problem}"))
         label.display = bool(problem)
 
-    def finish(self, result: Result | None) -> None:
-        """Keys typed ahead may ask twice."""
+    def finish(self, then: Callable[[], object] | None = None) -> None:
+        """Close once, whatever keys were typed ahead. A failure of `then` is shown as a message."""
         if self.is_active:
-            self.dismiss(result)
+            self.dismiss()
+            try:
+                if then:
+                    then()
+            except Exception as error:
+                cast("Conspec", self.app).complain(explain(error))
 
     def action_close(self) -> None:
-        self.finish(None)
+        self.finish()
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Field:
     secret: bool = False
 
 
-class Form(Dialog[bool]):
+class Form(Dialog):
     """Calls `submit` with the fields' values. If that raises, the form stays open and says why."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -109,12 +115,12 @@ class Form(Dialog[bool]):
             follow_up = self._submit(*values)
         except Exception as error:
             return self.complain(explain(error))
-        self.finish(True)
+        self.finish()
         if isinstance(follow_up, Dialog):
             self.app.push_screen(follow_up)
 
 
-class Choice(Dialog[bool], Generic[Result]):
+class Choice(Dialog, Generic[Result]):
     KEYS = (("↑↓", "Move"), ("enter", "Choose"), ("esc", "Cancel"))
 
     def __init__(
@@ -136,12 +142,11 @@ class Choice(Dialog[bool], Generic[Result]):
         self._table.set_rows(self._rows)
 
     def on_table_selected(self) -> None:
-        if self.is_active and (row := self._table.current) is not None:
-            self.finish(True)
-            self._choose(row)
+        if (row := self._table.current) is not None:
+            self.finish(lambda: self._choose(row))
 
 
-class Question(Dialog[bool]):
+class Question(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "agree", show=False),
         Binding("n", "close", show=False),
@@ -153,12 +158,10 @@ class Question(Dialog[bool]):
         self._agreed = agreed
 
     def action_agree(self) -> None:
-        if self.is_active:
-            self.finish(True)
-            self._agreed()
+        self.finish(self._agreed)
 
 
-class Reading(Dialog[bool]):
+class Reading(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark", "close", show=False)]
     KEYS = (("↑↓", "Scroll"), ("esc", "Close"))
 

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -26,7 +27,7 @@ def _label(item: _Item) -> Line:
     return [(item.label, ACCENT if item.walks else PLAIN if item.paths[0].name == item.label else DIM)]
 
 
-class FilePicker(Dialog[bool]):
+class FilePicker(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),
@@ -64,9 +65,8 @@ class FilePicker(Dialog[bool]):
         self._list()
 
     def on_input_submitted(self) -> None:
-        if self._address and "://" in self._path.value and self.is_active:
-            self.finish(True)
-            self._address(self._path.value.strip())
+        if self._address and "://" in self._path.value:
+            self.finish(partial(self._address, self._path.value.strip()))
         else:
             self.on_table_selected()
 
@@ -75,9 +75,8 @@ class FilePicker(Dialog[bool]):
             self.complain("There is no such file or folder.")
         elif item.walks:
             self.action_complete()
-        elif self.is_active:
-            self.finish(True)
-            self._choose(item.paths)
+        else:
+            self.finish(partial(self._choose, item.paths))
 
     def action_move(self, step: int) -> None:
         self._table.action_move(step)

@@ -13,7 +13,8 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
-from tui.app.lines import Drawing, Line, fit
+from tui.app.jobs import explain
+from tui.app.lines import WARN, Drawing, Line, fit, wrap
 from tui.text import printable
 
 
@@ -66,7 +67,11 @@ class Page(ScrollView):
 
     def redraw(self) -> None:
         if self.size.width:
-            self.lines = self._drawing(max(self.size.width - self.styles.scrollbar_size_vertical - 1, 20))
+            width = max(self.size.width - self.styles.scrollbar_size_vertical - 1, 20)
+            try:
+                self.lines = self._drawing(width)
+            except Exception as error:  # one odd result must not end the app each time that it is reopened
+                self.lines = wrap(f"! This cannot be shown. {explain(error)}", width, WARN)
             self.virtual_size = Size(0, len(self.lines))
             self.refresh()
 

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.app.lines import ACCENT, DIM, PLAIN, Line, both_ends, fit, wrap
+from tui.app.lines import ACCENT, DIM, PLAIN, Line, both_ends, fit, fit_names, wrap
 from tui.app.widgets.line_view import paint
 
 Row = TypeVar("Row")
@@ -140,8 +140,7 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         if y < self._header:
-            titles = self._line(" ", lambda column: self._title(column))
-            return paint(self, titles, self.get_visual_style("table--header"))
+            return paint(self, self._titles(), self.get_visual_style("table--header"))
         index = self.scroll_offset.y + y - self._header
         if not self.rows:
             message = [[], *wrap(self.empty, self.size.width - 2, DIM, (" ", PLAIN))]
@@ -149,7 +148,7 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         if index >= len(self.rows):
             return paint(self, [])
         chosen = index == self.cursor
-        line = self._line("▌" if chosen else " ", lambda column: column.cell(self.rows[index]))
+        line = [("▌" if chosen else " ", ACCENT), *self._cells(self.rows[index])]
         return paint(self, line, self.get_visual_style("table--cursor") if chosen else None)
 
     @property
@@ -165,10 +164,14 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         if self.current is not before:
             self.post_message(self.Highlighted(self))
 
-    def _title(self, column: Column[Row]) -> str | Line:
-        if column is not self._sorted_by:
-            return column.title
-        return [(("▼" if self._reversed else "▲") + column.title, ACCENT)]
+    def _titles(self) -> Line:
+        """The sort arrow stands in the gap before its title, so that it needs no room of its own."""
+        line: Line = []
+        for column, width in self._layout():
+            arrow = ("▼" if self._reversed else "▲") if column is self._sorted_by else " "
+            title = (arrow + column.title, PLAIN if arrow == " " else ACCENT)
+            line += fit([title], width + 1, right=column.right)
+        return line
 
     def _layout(self) -> list[tuple[Column[Row], int]]:
         room = self.size.width - self.styles.scrollbar_size_vertical
@@ -177,12 +180,10 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         shares = sum(column.grow for column in shown) or 1
         return [(column, column.width + spare * column.grow // shares) for column in shown]
 
-    def _line(self, mark: str, content: Callable[[Column[Row]], str | Line]) -> Line:
-        line = [(mark, ACCENT)]
+    def _cells(self, row: Row) -> Line:
+        line: Line = []
         for column, width in self._layout():
-            cell = content(column)
-            if column.is_id and isinstance(cell, str):
-                cell = both_ends(cell, width)
-            line += fit([(cell, PLAIN)] if isinstance(cell, str) else cell, width, right=column.right)
-            line.append((" ", PLAIN))
+            if isinstance(cell := column.cell(row), str):
+                cell = [(both_ends(cell, width) if column.is_id else cell, PLAIN)]
+            line += [*fit_names(cell, width, right=column.right), (" ", PLAIN)]
         return line

@@ -58,7 +58,7 @@ class TaxonomyTree(Table[Node]):
         super().__init__(columns, id="tree")
         self._jobs = jobs
         self._root = Node(None)
-        self._reference: Reference | None = None
+        self.reference: Reference | None = None
         self._marker: str | None = None
 
     @property
@@ -67,7 +67,7 @@ class TaxonomyTree(Table[Node]):
 
     def load(self, reference: Reference, marker: str | None, reveal: Taxon | int | None = None) -> None:
         """Read the tree afresh, open as far as `reveal`, or else as far as it has only one branch."""
-        self._reference, self._marker = reference, marker
+        self.reference, self._marker = reference, marker
 
         def work(_: object) -> tuple[Node, Node]:
             root = node = Node(None)
@@ -114,7 +114,7 @@ class TaxonomyTree(Table[Node]):
             )
 
     def _children(self, node: Node) -> list[Node]:
-        branches = self._reference.children(node.id, self._marker) if self._reference else []
+        branches = self.reference.children(node.id, self._marker) if self.reference else []
         return [Node(branch, node.level + 1) for branch in branches]
 
 

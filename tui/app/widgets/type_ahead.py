@@ -61,7 +61,7 @@ class TypeAhead(Input, Generic[Row]):
         self._table.action_move(step)
 
 
-class Search(Dialog[bool], Generic[Row]):
+class Search(Dialog, Generic[Row]):
     KEYS = (("↑↓", "Move"), ("enter", "Go there"), ("esc", "Cancel"))
 
     def __init__(
@@ -81,6 +81,5 @@ class Search(Dialog[bool], Generic[Row]):
         yield self._table
 
     def on_table_selected(self) -> None:
-        if self.is_active and (row := self._table.current) is not None:
-            self.finish(True)
-            self._choose(row)
+        if (row := self._table.current) is not None:
+            self.finish(lambda: self._choose(row))
