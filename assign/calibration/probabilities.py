@@ -18,7 +18,7 @@ Doubles = NDArray[np.float64]
 
 _SUREST = 0.9999
 # Identity at which a hit is as likely to come from another phylum. Without a tree, more is asked.
-_FOREIGN_CODING, _FOREIGN_OTHER, _FOREIGN_WITHOUT_TREE = 0.785, 0.72, 0.86
+_FOREIGN_CODING, _FOREIGN_OTHER, _FOREIGN_WITHOUT_TREE = 0.795, 0.72, 0.86
 _FOREIGN_BLUR = 0.006
 
 

@@ -119,7 +119,7 @@ def test_excluded_records_and_taxa_are_left_out_and_included_ones_come_in(identi
     assert without.verdict != "identified"
     assert species not in {homologue.name for homologue in homologues}
 
-    stranger = next(each for each in split[0] if each.lineage["phylum"] != record.lineage["phylum"])
+    stranger = next(each for each in split[0] if each.lineage["class"] != record.lineage["class"])
     assert all(stranger.accession not in homologue.accessions for homologue in usual)
     assert stranger.accession in under(include=(stranger.accession,))[1][-1].accessions
 

@@ -77,6 +77,7 @@ def command(
     from refdb.reference import Reference
     from tui.identify_rows import TABLE_COLUMNS, Rows
     from tui.output import chosen_format, write_rows
+    from tui.progress import progress_bar
     from tui.resume import RESUMABLE_FORMATS, write_resumable
 
     format_name = chosen_format(format_name, output)
@@ -87,7 +88,9 @@ def command(
             "--resume needs -o FILE in tsv, csv, json or qiime2 format, without --group, --report or --trees."
         )
 
-    settings = Settings(tree_posterior=format_name == "json", **choices)
+    # A report can place a query again to draw its tree, but must not run its chain again.
+    listed = format_name == "json" or bool(report and choices["engine"] == "mcmc")
+    settings = Settings(tree_posterior=listed, **choices)
     specimens = read_queries(queries)
     with Reference.open(db) as reference:
         identifier = Identifier(reference, settings, threads)
@@ -109,4 +112,5 @@ def command(
         if report:
             from tui.reports import write_report
 
-            write_report(report, identifier, rows.kept)
+            with progress_bar() as progress:
+                write_report(report, identifier, rows.kept, progress=progress)
