@@ -5,7 +5,8 @@ import numpy as np
 from assign.draws import uniform
 from assign.trees.backbone import list_constraints, take_credit
 from assign.trees.lanes import FLOAT_LANES, Floats, Record, Words, new_record
-from assign.trees.moves import CHAIN, change_model, regraft, stretch_edge
+from assign.trees.model_moves import change_model
+from assign.trees.moves import CHAIN, regraft, stretch_edge
 from assign.trees.parsimony import CHUNK
 from assign.trees.place import Numbers, place_in_full
 from assign.trees.sites import set_leaf_bases, set_leaf_partials

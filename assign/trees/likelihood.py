@@ -25,7 +25,7 @@ from assign.trees.lanes import (
 )
 from assign.trees.model import CATEGORIES, set_matrices
 from assign.trees.topology import MAX_LEAVES, PARTIAL, children, claim_stale
-from refdb.jit import step
+from refdb.jit import inlined_step, step
 
 FACTOR, EXPONENT, BASES = 0, 1, 2
 LEAF_ROWS = BASES + 4
@@ -39,7 +39,7 @@ def new_partials(leaves: int, patterns: int) -> Floats:
     return aligned(rows * -(-patterns // FLOAT_LANES) * FLOAT_LANES, np.float32)
 
 
-@step
+@inlined_step
 def layout(tree: Record, end: int) -> tuple[int, int, int]:
     """The first row of an end's partial, and the rows from block to block and from category to category."""
     if end < MAX_LEAVES:
@@ -47,7 +47,7 @@ def layout(tree: Record, end: int) -> tuple[int, int, int]:
     return (1 + tree.leaves * LEAF_ROWS + (end - MAX_LEAVES) * _INNER_ROWS) * tree.blocks, _INNER_ROWS, 4
 
 
-@step
+@inlined_step
 def _carry(model: Record, slot: int, category: int, partials: Floats, row: int) -> tuple[Vector, ...]:
     """A partial as seen from the other end of an edge: P(t) times the four bases at `row`."""
     a, c, g, t = (

@@ -8,17 +8,15 @@ from assign.draws import uniform
 from assign.trees.backbone import allows, give_credit, leaves_under, sister_taxon
 from assign.trees.lanes import Floats, Record, Words, any_bit
 from assign.trees.likelihood import log_likelihood, merge, update_partial
-from assign.trees.model import LENGTH_PRIOR_RATE, SHAPE_PRIOR_RATE, set_rates, set_spectrum
+from assign.trees.model import LENGTH_PRIOR_RATE
 from assign.trees.parsimony import changes, merge_sets, update_sets
 from assign.trees.topology import (
     MAX_ENDS,
     MAX_LEAVES,
     PARTIAL,
-    QUERY,
     children,
     graft,
     link,
-    list_edges,
     prune,
     spoil,
 )
@@ -43,7 +41,7 @@ CHAIN = np.dtype(
 
 
 @step
-def _accepts(chain: Record, log_ratio: float) -> bool:
+def accepts(chain: Record, log_ratio: float) -> bool:
     return uniform(chain.random) < math.exp(log_ratio)
 
 
@@ -143,63 +141,9 @@ def stretch_edge(chain: Record, tree: Record, model: Record, partials: Floats, e
         log_factor = width * (uniform(chain.random) - 0.5)
         proposal = length * math.exp(log_factor)
         proposed = log_likelihood(tree, model, partials, end, other, proposal)
-        if _accepts(
+        if accepts(
             chain, chain.heat * (proposed - current) - LENGTH_PRIOR_RATE * (proposal - length) + log_factor
         ):
             length, current = proposal, proposed
     link(tree, end, other, length)
     spoil(tree, end, PARTIAL)
-
-
-@step
-def _scale(chain: Record, tree: Record, model: Record, parameter: int, log_factor: float) -> float:
-    """Multiply a parameter. Returns the log of the prior ratio times the Jacobian.
-
-    Parameters 0 to 5 are exchange rates, 6 to 9 frequencies, 10 is the shape and 11 the whole tree.
-    """
-    factor = math.exp(log_factor)
-    before, count = 0.0, 1
-    if parameter < 6:
-        x, y = (0, 0, 0, 1, 1, 2)[parameter], (1, 2, 3, 2, 3, 3)[parameter]
-        before = model.exchange[x, y]
-        model.exchange[x, y] = model.exchange[y, x] = before * factor
-    elif parameter < 10:
-        before = chain.shares[parameter - 6]
-        chain.shares[parameter - 6] *= factor
-    elif parameter == 10:
-        before = SHAPE_PRIOR_RATE * model.gamma_shape
-        model.gamma_shape *= factor
-        set_rates(model)
-    else:
-        count = list_edges(tree, tree.leaves - 1)
-        for number in range(count):
-            end = tree.edges[number]
-            before += LENGTH_PRIOR_RATE * tree.length[end]
-            link(tree, end, tree.across[end], tree.length[end] * factor)
-    total = chain.shares[0] + chain.shares[1] + chain.shares[2] + chain.shares[3]
-    for base in range(4):
-        model.frequencies[base] = chain.shares[base] / total
-    set_spectrum(model)
-    for end in range(MAX_LEAVES, MAX_ENDS):
-        tree.fresh[end] &= ~PARTIAL
-    return count * log_factor - before * (factor - 1.0)
-
-
-@step
-def change_model(chain: Record, tree: Record, model: Record, partials: Floats) -> None:
-    """Try a new exchange rate, frequency, shape and tree length in turn (Metropolis)."""
-    top = tree.across[QUERY]
-    current = 0.0
-    for attempt in range(5):
-        parameter, log_factor, log_ratio = 0, 0.0, 0.0
-        if attempt:
-            parameter = (0, 0, 6, 10, 11)[attempt] + int(uniform(chain.random) * (0, 6, 4, 1, 1)[attempt])
-            width = (0.0, 1.5, 0.4, 0.8, 0.7)[attempt] * (4.0 if uniform(chain.random) < 0.2 else 1.0)
-            log_factor = width * (uniform(chain.random) - 0.5)
-            log_ratio = _scale(chain, tree, model, parameter, log_factor)
-        update_partial(tree, model, partials, top)
-        proposed = log_likelihood(tree, model, partials, QUERY, top, tree.length[top])
-        if attempt == 0 or _accepts(chain, chain.heat * (proposed - current) + log_ratio):
-            current = proposed
-        else:
-            _scale(chain, tree, model, parameter, -log_factor)

@@ -6,25 +6,25 @@ that base at the subtree's root in a most parsimonious history.
 
 from assign.trees.lanes import Record, Vector, Words, bit_total, load, store, without
 from assign.trees.topology import BASE_SETS, children, claim_stale
-from refdb.jit import step
+from refdb.jit import inlined_step, step
 
 CHUNK = 512
 
 
-@step
+@inlined_step
 def bases_at(tree: Record, sets: Words, end: int, chunk: int) -> tuple[Vector, ...]:
     row = 4 * (end * tree.chunks + chunk)
     return load(sets, row), load(sets, row + 1), load(sets, row + 2), load(sets, row + 3)
 
 
-@step
+@inlined_step
 def conflicts(first: tuple[Vector, ...], second: tuple[Vector, ...]) -> Vector:
     """The sites where two sets share no base."""
     shared = first[0] & second[0] | first[1] & second[1] | first[2] & second[2] | first[3] & second[3]
     return without(first[0] | first[1] | first[2] | first[3], shared)
 
 
-@step
+@inlined_step
 def changes(tree: Record, sets: Words, first: int, second: int) -> int:
     """The changes that joining two subtrees adds."""
     count = 0
@@ -33,7 +33,7 @@ def changes(tree: Record, sets: Words, first: int, second: int) -> int:
     return count
 
 
-@step
+@inlined_step
 def merge_sets(tree: Record, sets: Words, end: int, left: int, right: int) -> int:
     """Give `end` the bases common to two subtrees, or all of them where none is. Returns the changes."""
     count = 0

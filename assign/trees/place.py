@@ -41,6 +41,8 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(leaves: int, width: int) -> Workspace:
+    if leaves >= MAX_LEAVES:
+        raise ValueError(f"a tree has room for {MAX_LEAVES - 1} sequences, not {leaves}")
     chunks = -(-(width + CONSTANT_PATTERNS) // CHUNK)
     tree, model, backbone, clusters, positions = map(new_record, (TREE, MODEL, BACKBONE, CLUSTERS, POSITIONS))
     sets = aligned(MAX_ENDS * chunks * 4 * WORD_LANES, np.int64)
@@ -59,30 +61,39 @@ def place(alignments: Codes, sizes: Numbers, lengths: Numbers, lineages: Numbers
     columns of a width that is a multiple of 64. `lineages[b, h]` holds homologue h's taxon numbers.
     """
     _, leaves, width = alignments.shape
-    if leaves >= MAX_LEAVES or width % 64 or lineages.shape[:2] != (len(alignments), leaves - 1):
+    if width % 64 or lineages.shape[:2] != (len(alignments), leaves - 1):
         raise ValueError(f"cannot place alignments of shape {alignments.shape}")
     room = getattr(_local, "room", (0, 0))
     if leaves > room[0] or width > room[1]:
-        _local.room = room = max(leaves, room[0]), max(width, room[1])
-        _local.workspace = new_workspace(*room)
+        room = max(leaves, room[0]), max(width, room[1])
+        _local.workspace, _local.room = new_workspace(*room), room
     posterior = np.zeros(lineages.shape, np.float32)
     numbers = (np.ascontiguousarray(array, np.int32) for array in (sizes, lengths, lineages))
     _place(np.ascontiguousarray(alignments), *numbers, posterior, False, *_local.workspace)
     return posterior
 
 
-def place_in_full(alignment: Codes, lineages: Numbers) -> Workspace:
-    """Place one query among two or more homologues, and keep the tree, with the query on its best edge."""
+def as_batch(alignment: Codes, lineages: Numbers) -> tuple[Codes, Numbers, Numbers, Numbers]:
+    """The arguments of `place` for one query."""
     leaves, length = alignment.shape
     padded = np.zeros((1, leaves, length // 64 * 64 + 64), np.uint8)
     padded[0, :, :length] = alignment
-    workspace = new_workspace(leaves, padded.shape[2])
-    sizes, lengths = np.array([leaves - 1], np.int32), np.array([length], np.int32)
-    posterior = np.zeros((1, *lineages.shape), np.float32)
-    _place(padded, sizes, lengths, np.array([lineages], np.int32), posterior, True, *workspace)
+    return (
+        padded,
+        np.array([leaves - 1], np.int32),
+        np.array([length], np.int32),
+        np.array([lineages], np.int32),
+    )
+
+
+def place_in_full(alignment: Codes, lineages: Numbers) -> Workspace:
+    """Place one query among two or more homologues, and keep the tree, with the query on its best edge."""
+    batch = as_batch(alignment, lineages)
+    workspace = new_workspace(*batch[0].shape[1:])
+    _place(*batch, np.zeros(batch[3].shape, np.float32), True, *workspace)
     tree, positions = workspace.tree, workspace.positions
     end, stalk = positions.end[np.argmax(positions.weight[: positions.count])], tree.across[QUERY]
-    link(tree, QUERY, stalk, (positions.cheapest + 1) / (length + LENGTH_PRIOR_RATE))
+    link(tree, QUERY, stalk, (positions.cheapest + 1) / (alignment.shape[1] + LENGTH_PRIOR_RATE))
     graft(tree, stalk, end, tree.length[end] / 2, tree.length[end] / 2)
     return workspace
 

@@ -8,7 +8,7 @@ its side of the edge, and whatever is computed for that subtree is kept under it
 import numpy as np
 
 from assign.trees.lanes import WORD_LANES, Record
-from refdb.jit import step
+from refdb.jit import inlined_step, step
 
 QUERY = 0
 MAX_LEAVES = 102  # a multiple of 3
@@ -32,18 +32,18 @@ TREE = np.dtype(
 )
 
 
-@step
+@inlined_step
 def turn(end: int) -> int:
     """The next end of the same inner node."""
     return end - 2 if end % 3 == 2 else end + 1
 
 
-@step
+@inlined_step
 def children(tree: Record, end: int) -> tuple[int, int]:
     return tree.across[turn(end)], tree.across[turn(turn(end))]
 
 
-@step
+@inlined_step
 def link(tree: Record, first: int, second: int, length: float) -> None:
     tree.across[first], tree.across[second] = second, first
     tree.length[first] = tree.length[second] = length
