@@ -160,4 +160,4 @@ def _trimmed(rows: Ints) -> Ints:
     _, _, _, differences, compared, shared, _ = rows.T
     order = np.lexsort((differences / compared, shared))
     place = np.arange(len(rows)) - np.searchsorted(shared[order], shared[order])
-    return rows[np.sort(order[place < _KEPT])].astype(np.int32)
+    return np.asarray(rows[np.sort(order[place < _KEPT])], np.int32)

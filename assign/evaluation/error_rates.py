@@ -68,11 +68,8 @@ def error_rates(
 
 def _run(identifier: Identifier, trials: _Trials) -> list[_Trial]:
     """For each draw of references, test one more specimen of the species and one of its nearest neighbour."""
-    reference, library, tester = (
-        identifier.reference,
-        identifier.libraries[trials.library],
-        identifier.tester,
-    )
+    reference, tester = identifier.reference, identifier.tester
+    library = identifier.libraries[trials.library]
     assert tester is not None
     marker, species_id = library.marker, library.taxon_ids[trials.species]
     own, depth_row = reference.specimens_of(species_id, marker), depth_of(reference, species_id, marker)

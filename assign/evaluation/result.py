@@ -7,6 +7,7 @@ from typing import Literal
 Length = Literal["whole", "fragment"]
 
 CUTOFF = 0.95
+SPECIFICITIES = (0.99, 0.98, 0.95, 0.9, 0.8)  # at which tables compare the methods
 COLUMNS = ("marker", "table", "group", "level", "measure", "value")
 
 

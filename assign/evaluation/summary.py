@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from assign.evaluation.result import CUTOFF, Evaluation, MarkerEvaluation
+from assign.evaluation.result import CUTOFF, SPECIFICITIES, Evaluation, MarkerEvaluation
 
 _WIDTH = 76
-_SPECIFICITIES = (0.99, 0.98, 0.95, 0.9, 0.8)
 
 
 def describe(evaluation: Evaluation) -> list[str]:
@@ -45,7 +44,7 @@ def _sections(marker: MarkerEvaluation, alpha: float) -> Iterator[list[str]]:
         ("specificity", "conspec", "best hit"),
         rows=[
             (f"{level:.0%}", *(_percent(marker.sensitivity(each, level)) for each in ("conspec", "best_hit")))
-            for level in _SPECIFICITIES
+            for level in SPECIFICITIES
             if marker.curve
         ],
     )

@@ -161,6 +161,14 @@ def test_a_sheet_holds_the_figures_of_the_json(ten_species, conspec):
     assert float(figures["membership", "", "5", "power"]) == marker["membership"][-1]["power"]
 
 
+def test_the_report_is_drawn_and_a_missing_folder_is_refused_first(ten_species, conspec, tmp_path):
+    options = ("evaluate", "--db", ten_species, "--tests", 2, "--report")
+    conspec(*options, tmp_path / "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    refused = conspec(*options, tmp_path / "absent" / "report.html", status=1)
+    assert (refused.stdout, "does not exist" in refused.stderr) == ("", True)
+
+
 def test_the_seed_and_not_the_import_order_decides_the_cases(ten_species, build, run_on):
     def figures(path, seed):
         return run_on(evaluate, path, Settings(seed=seed), tests=5).markers

@@ -68,11 +68,15 @@ def command(
     from assign.identify import Identifier
     from assign.provenance import provenance
     from assign.settings import Settings
+    from refdb.files import draft_of
     from refdb.reference import Reference
     from tui.output import chosen_format, text_output, write_rows
     from tui.progress import progress_bar
     from tui.text import printable
 
+    for path in (report, output):
+        if path and not path.exists():
+            draft_of(path)  # refuses a missing folder before the work, not after it
     settings = Settings(membership=tests > 0, **choices)
     with Reference.open(db) as reference, progress_bar() as progress:
         identifier = Identifier(reference, settings, threads)
