@@ -13,6 +13,9 @@ DIM_BELOW = 0.5
 ALIGNED_REFERENCES = 8
 TIME_TICKS = (0, 0.1, 1, 10, 100, 1000)
 
+TREE_LEGEND = "Probability allows for unlisted species. Tree, the raw posterior, does not."
+UNKNOWN_POWER = "Power is unknown: no other species was there to try."
+
 VERDICT_SYMBOLS = {
     "identified": "●",
     "probable": "◐",
@@ -26,6 +29,7 @@ VERDICT_SYMBOLS = {
 DEPTH_MARKS = {"too_few": "!! too few", "low_power": "! low power", "narrow_sampling": "! few places"}
 
 _WORTH_A_BRANCH = 0.01
+_NEAREST_OF_ANY_TAXON = 3
 _ALIGNED_SITES = 3000
 _SHORT_TIME = 0.1
 
@@ -95,6 +99,19 @@ def _walk(tree: _Tree, above: tuple[bool, ...]) -> Iterator[tuple[_Node, tuple[b
         yield from _walk(children, last)
 
 
+def chosen_references(evidence: Evidence) -> list[Homologue]:
+    """The very nearest, then each other taxon's nearest, so that a deep species cannot hide its rivals."""
+    distinct: dict[tuple[int, frozenset[str]], Homologue] = {}
+    for homologue in evidence.homologues:
+        distinct.setdefault((homologue.taxon_id, frozenset(homologue.accessions)), homologue)
+    homologues = list(distinct.values())
+    taxa = [homologue.taxon_id for homologue in homologues]
+    places = sorted(
+        range(len(taxa)), key=lambda place: place >= _NEAREST_OF_ANY_TAXON and taxa[place] in taxa[:place]
+    )
+    return [homologues[place] for place in sorted(places[:ALIGNED_REFERENCES])]
+
+
 def differing_sites(sequence: str, homologue: Homologue) -> list[int]:
     """Counted from 0. An ambiguous base that could match is no difference, and nor is a gap."""
     from refdb.sequence import encode  # numpy would delay the app's first screen
@@ -143,7 +160,7 @@ def membership_figures(test: Membership) -> list[tuple[str, str]]:
 def read_facts(result: Identification, length: int) -> str:
     parts = [
         result.marker,
-        counted(length, "base"),
+        length > 0 and counted(length, "base"),  # a refused read is not kept
         result.identity is not None and f"{result.identity:.1%} identity",
         result.strand == "-" and "reversed",
     ]

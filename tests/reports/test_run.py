@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 from dataclasses import replace
 
@@ -199,3 +200,12 @@ def test_a_missing_folder_is_named(identifier, tmp_path):
 def test_command_writes_the_same_page(conspec, demo_db, demo_fasta, parse, page, tmp_path):
     conspec("identify", demo_fasta, "--db", demo_db, "--threads", 1, "--report", tmp_path / "plate.html")
     assert text(parse(tmp_path / "plate.html").find(".//main")) == text(page.find(".//main"))
+
+
+def test_a_long_read_is_aligned_where_its_references_lie(report, identifier, results):
+    barcode = results["A11_off_by_1"].sequence
+    flank = "".join(random.Random(1).choices("ACGT", k=4000))
+    [section] = sections(
+        report(identifier.identify_batch([Query("long", flank[:1550] + barcode + flank[1550:])]))
+    ).values()
+    assert "Only sites 1,501 to 4,500 of 4,658 are shown" in text(section)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from math import log, sqrt
 from pathlib import Path
 
-from assign.evaluation.result import CUTOFF, Evaluation, MarkerEvaluation
+from assign.evaluation.result import CUTOFF, SPECIFICITIES, Evaluation, MarkerEvaluation
 from tui.reports.charts import Axis, Chart, Point, Series, percent_axis
 from tui.reports.page import write_page
 
-SPECIFICITIES = (0.99, 0.98, 0.95, 0.9, 0.8)
 _DOT = 3.5
 _LARGEST_DOT = 11
 

@@ -64,7 +64,7 @@ def write_report(
     )
     rows = [Row(number, *values) for number, values in enumerate(columns, 1)]
     detailed = _choose_sections(rows)
-    verdicts = Counter(result.verdict for result in results)
+    verdicts: Counter[str] = Counter(result.verdict for result in results)
     thin = [depth_warnings(result.warnings) for result in results]
     groups = _groups(rows)
     gatherer = lru_cache(8)(partial(Gatherer, identifier))

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from assign.membership.result import Membership
-from assign.results import Call, Evidence, Homologue, Identification
+from assign.results import Call, Homologue, Identification
 from refdb.records import Query
 from tui.evidence import (
-    ALIGNED_REFERENCES,
     TIME_TICKS,
     Branch,
     against_read,
     aligned_span,
+    chosen_references,
     differing_sites,
     probability_tree,
     time_position,
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from assign.membership.tester import Tester
 
 _BLOCK = 100
-_NEAREST_OF_ANY_TAXON = 3
 
 
 class Neighbour(NamedTuple):
@@ -83,7 +82,7 @@ class Gatherer:
             return Grounds()
         query = Query(result.query, result.sequence)
         evidence = self._placer.evidence(query)
-        chosen = _nearest(evidence)
+        chosen = chosen_references(evidence)
         test = _in_detail(result, self._tester)
         return Grounds(
             evidence.sequence,
@@ -117,19 +116,6 @@ def _in_detail(result: Identification, tester: "Tester | None") -> Membership | 
     if (again.species, again.depth, again.statistic) != (test.species, test.depth, test.statistic):
         return test
     return replace(test, estimates=test.estimates or again.estimates, curve=again.curve, power=again.power)
-
-
-def _nearest(evidence: Evidence) -> list[Homologue]:
-    """The very nearest, then each other taxon's nearest, so that a deep species cannot hide its rivals."""
-    distinct: dict[tuple[int, frozenset[str]], Homologue] = {}
-    for homologue in evidence.homologues:
-        distinct.setdefault((homologue.taxon_id, frozenset(homologue.accessions)), homologue)
-    homologues = list(distinct.values())
-    taxa = [homologue.taxon_id for homologue in homologues]
-    places = sorted(
-        range(len(taxa)), key=lambda place: place >= _NEAREST_OF_ANY_TAXON and taxa[place] in taxa[:place]
-    )
-    return [homologues[place] for place in sorted(places[:ALIGNED_REFERENCES])]
 
 
 def _with_parents(branches: list[Branch]) -> Iterator[tuple[Branch, int | None]]:
