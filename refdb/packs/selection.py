@@ -116,7 +116,8 @@ def _repeats(sql: sqlite3.Connection) -> set[int]:
 def _decisions(sql: sqlite3.Connection, records: set[int]) -> set[int]:
     """The one in force for each key of these records."""
     rows = sql.execute(
-        "SELECT d.id, marker, specimen_key, r.id FROM decisions d CROSS JOIN records r USING (specimen_key, marker)"
+        "SELECT d.id, marker, specimen_key, r.id"
+        " FROM decisions d CROSS JOIN records r USING (specimen_key, marker)"
         " WHERE undone_at IS NULL ORDER BY NOT d.released, decided_at, d.id"
     )
     return set({(marker, key): number for number, marker, key, record in rows if record in records}.values())

@@ -191,8 +191,11 @@ class _Harvester:
 
     def _read(self, versions: list[str]) -> Iterator[SourceRecord | Skipped]:
         for version in versions:
-            record = next(parse_genbank(self.order.spool[_slot(version)].splitlines(), "NCBI"))
-            if isinstance(record, Skipped):
+            text = self.order.spool[_slot(version)]
+            record = next(parse_genbank(text.split("\n"), "NCBI"))
+            if "\nORIGIN" not in text:
+                self.harvest.unread.append(Skipped(version, "NCBI sent it without its sequence", "NCBI"))
+            elif isinstance(record, Skipped):
                 yield record
             elif isinstance(named := resolve(record, self.taxonomy), Skipped):
                 self.harvest.unread.append(named)

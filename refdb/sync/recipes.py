@@ -50,7 +50,10 @@ class Recipe:
         return f"{self.label} {self.marker} from {SOURCES[self.source]}"
 
     def row(self) -> dict[str, object]:
-        return {column: getattr(self, column) for column in COLUMNS} | {"names": len(self.names)}
+        return {column: getattr(self, column) for column in COLUMNS} | {
+            "names": len(self.names),
+            "synced_at": self.synced_at and self.synced_at[:19],
+        }
 
 
 def taxon_recipe(source: str, taxon: str, marker: str, taxonomy: Path | None = None) -> Recipe:

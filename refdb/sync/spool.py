@@ -25,18 +25,13 @@ class Spool:
         self._path = reference and side_file(reference, ".sync")
         with self._explaining():
             self._db = sqlite3.connect(self._path or ":memory:", timeout=0)
-            # The lock is held until the end, and keeps a second sync of this reference out.
-            self._db.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;"
-                "CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, body BLOB); COMMIT"
-            )
-        now = datetime.now(UTC).replace(microsecond=0)
-        started = self["started"] if "started" in self else None  # noqa: SIM401 - this is no dict
-        if started is None or started in applied or now - datetime.fromisoformat(started) > LIFETIME:
-            self.forget("")
-            self.put([("started", started := now.isoformat())])
-        self.started = started
-        self.has_downloads = self._rows("SELECT count(*) > 1 FROM texts") == [(1,)]
+        try:
+            self._lock()
+            self.started = self._start(applied)
+            self.has_downloads = self._rows("SELECT count(*) > 1 FROM texts") == [(1,)]
+        except BaseException:
+            self._db.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +55,25 @@ class Spool:
     def forget(self, prefix: str) -> None:
         with self._explaining(), self._db:
             self._db.execute("DELETE FROM texts WHERE key BETWEEN ? AND ?", [prefix, prefix + "\U0010ffff"])
+
+    def _lock(self) -> None:
+        """The lock is held until the end, and keeps a second sync of this reference out."""
+        with self._explaining():
+            self._db.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE;"
+                "CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, body BLOB); COMMIT"
+            )
+
+    def _start(self, applied: Collection[str | None]) -> str:
+        now = datetime.now(UTC)
+        if (
+            "started" not in self
+            or self["started"] in applied
+            or now - datetime.fromisoformat(self["started"]) > LIFETIME
+        ):
+            self.forget("")
+            self.put([("started", now.isoformat())])
+        return self["started"]
 
     def _rows(self, query: str, *values: str) -> list[Any]:
         with self._explaining():

@@ -24,7 +24,7 @@ def run(*arguments):
 
 async def look_and_leave(pilot):
     await pilot.pause()
-    done.add("first screen")
+    done.add("app")
     pilot.app.exit()
 
 
@@ -62,7 +62,8 @@ if __name__ == "__main__":
     run("pull", "trial.conspec", "--db", "station.db")
     run("import", "few.fasta", "--marker", "COI", "--db", "station.db")
     run("curate", "exclude", Path("few.fasta").read_text()[1:].split(";")[0], "--reason", "a trial")
-    run("app", "--history", "history.db")
+    sys.stdin.isatty = sys.stdout.isatty = lambda: True
+    cli(["app", "--db", DB, "--history", "history.db"], standalone_mode=False)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)  # a server needs loopback
     run("serve", "--port", "0")
-    sys.exit(", ".join({*COMMANDS, "first screen", "first reply"} - done - {"sync"}) or 0)
+    sys.exit(", ".join({*COMMANDS, "first reply"} - done - {"sync"}) or 0)

@@ -82,7 +82,7 @@ def test_recipes_are_listed_once_and_can_be_forgotten(conspec, ncbi, stock, db):
         ("--source bold --taxon Aus --marker 16S", 1, "COI or trnL, not 16S"),
         ("--source bold --checklist absent.txt --marker COI", 1, "absent.txt"),
         ("--source ncbi --taxon Aus --marker COI --taxonomy absent", 1, "absent: no such file"),
-        ("--source ncbi --taxon Aus --marker COI -o absent/report.tsv", 2, "folder does not exist"),
+        ("--source ncbi --taxon Aus --marker COI -o absent/report.tsv", 1, "folder absent does not exist"),
         ("--source ncbi --taxon Aus --marker COI", 1, "NCBI cannot be reached at 127.0.0.1"),
         ("", 1, "no reference here yet"),
     ],

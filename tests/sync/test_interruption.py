@@ -80,6 +80,22 @@ def test_a_full_disk_during_the_download(db):
         spool.put([("page", Random(1).randbytes(50_000).hex())])
 
 
+def test_a_download_that_cannot_start_holds_no_lock(db, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError) as failure:
+        patch.setattr(Spool, "put", lambda *_: 1 / 0)
+        Spool(db)
+    with Spool(db) as spool:  # while the traceback still holds the first
+        assert failure.traceback and not spool.has_downloads
+
+
+def test_a_download_that_was_applied_is_not_used_again(db):
+    with pytest.raises(KeyboardInterrupt), Spool(db) as first:
+        first.put([("page", "old")])
+        raise KeyboardInterrupt
+    with Spool(db, applied=[first.started]) as second:
+        assert "page" not in second
+
+
 def test_one_sync_at_a_time(outdated):
     with (
         Spool(outdated),

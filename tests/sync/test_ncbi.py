@@ -237,6 +237,13 @@ def test_an_empty_search_withdraws_nothing(ncbi, stock, db):
     assert content(db) == before
 
 
+def test_a_record_sent_without_its_sequence_is_not_withdrawn(ncbi, stock, db):
+    run_sync(db, "ncbi", stock.genus)
+    ncbi.entries["ZZ000001"].modified = date.today()
+    ncbi.fail("efetch nuccore", lambda reply: Reply(reply.body.partition("ORIGIN")[0] + "//\n"))
+    assert changes(run_sync(db)) == {"skipped": 1}
+
+
 def test_an_empty_taxonomy_deletes_no_taxon(ncbi, stock, db):
     run_sync(db, "ncbi", stock.genus)
     ncbi.fail("efetch taxonomy", instead("<TaxaSet/>"), times=1000)
@@ -249,9 +256,11 @@ def test_requests_keep_to_the_rate_limit(ncbi, monkeypatch, key, rate):
     monkeypatch.setattr(eutils, "INTERVAL", INTERVAL)
     monkeypatch.setattr(eutils, "INTERVAL_WITH_KEY", INTERVAL_WITH_KEY)
     monkeypatch.setenv("NCBI_API_KEY", key)
+    ncbi.rate = rate
     with eutils.connect(lambda: None) as service:
         for _ in range(4):
             eutils.Eutils(service).taxa([2759])
+    assert len(ncbi.requests) == 4  # none was refused
     assert min(later.time - earlier.time for earlier, later in pairwise(ncbi.requests)) > 1 / rate
 
 

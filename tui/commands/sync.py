@@ -89,8 +89,8 @@ def command(
     if source and marker:
         new = [recipes.taxon_recipe(source, taxon, marker, taxonomy) for taxon in taxa]
         new += [recipes.checklist_recipe(source, checklist, marker, taxonomy)] if checklist else []
-    if output or format_name == "xlsx":  # the report cannot be had again, so try its file first
-        _check_output(output)
+    if format_name == "xlsx" and output is None:  # now, since the report cannot be had again
+        raise click.UsageError("--format xlsx needs a file: add -o FILE.xlsx")
     with _opened(db, dry_run, create=bool(new)) as reference:
         chosen, panel = new or None, not no_panel
         if taxonomy and not new:
@@ -110,13 +110,6 @@ def command(
         if not dry_run:
             with progress_bar() as progress:
                 prepare(reference, threads, progress)
-
-
-def _check_output(output: Path | None) -> None:
-    if output is None:
-        raise click.UsageError("--format xlsx needs a file: add -o FILE.xlsx")
-    if output.is_dir() or not output.parent.is_dir():
-        raise click.UsageError(printable(f"{output}: is a folder, or its folder does not exist"))
 
 
 @contextmanager
