@@ -103,6 +103,6 @@ def _digest(identifier: Identifier) -> str:
     """Results carry row ids, so those must agree as well as the content."""
     digest = blake2b(f"{__version__} {identifier.fingerprint}".encode(), digest_size=16)
     for library in identifier.libraries:
-        digest.update(library.index.taxa.ids)
-        digest.update(library.index.haplotype_ids)
+        digest.update(library.index.taxa.ids.data)
+        digest.update(library.index.haplotype_ids.data)
     return digest.hexdigest()

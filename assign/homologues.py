@@ -74,7 +74,7 @@ def write_hit(
     clusters: Clusters, hit: Ints, blocks: Ints, block_counts: Ints, member: Codes, row: Codes
 ) -> None:
     """Write a hit's sequence in the query's coordinates."""
-    write_member(clusters, np.int64(hit[CLUSTER]), np.int64(hit[ENTRY]), member)  # type: ignore[arg-type]
+    write_member(clusters, hit[CLUSTER], hit[ENTRY], member)
     project_row(member, blocks[hit[CANDIDATE]][: block_counts[hit[CANDIDATE]]], row)
 
 

@@ -64,9 +64,9 @@ def _write_masks(
     """The sites that a hit covers, and those where it differs. A gap is covered, and differs at one site."""
     write_hit(clusters, hit, blocks, counts, member, row)
     own = blocks[hit[CANDIDATE]]
-    start, end = np.int64(clusters.extents[hit[ENTRY], 0]), np.int64(clusters.extents[hit[ENTRY], 1])
+    start, end = clusters.extents[hit[ENTRY], 0], clusters.extents[hit[ENTRY], 1]
     for b in range(1, counts[hit[CANDIDATE]]):
-        if gap_within(own, b, start, end):  # type: ignore[arg-type]
+        if gap_within(own, b, start, end):
             opened = own[b - 1, 0] + own[b - 1, 2]
             copy_bytes(row, opened, query, opened, own[b, 0] - opened)
             row[opened] = query[opened] ^ 15

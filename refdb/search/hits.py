@@ -180,12 +180,12 @@ def _align_candidates(
             if specimens <= 0 or block_counts[k] == 0:
                 continue
             write_member(clusters, cluster, entry, member)
-            start, end = np.int64(clusters.extents[entry, 0]), np.int64(clusters.extents[entry, 1])
+            start, end = clusters.extents[entry, 0], clusters.extents[entry, 1]
             same, changed, transversions, gaps, score = tally(
                 query, member, blocks[k][: block_counts[k]], start, end
             )
             compared, included = same + changed + gaps, scope.included[entry]
-            if not (_is_hit(score, compared, sites, end - start, significant) or (included and compared)):  # type: ignore[arg-type]
+            if not (_is_hit(score, compared, sites, end - start, significant) or (included and compared)):
                 continue
             distance = int((changed + gaps + 2 * max(1 - compared / sites, 0)) / compared / DISTANCE_UNIT)
             if count < full or (included and count < len(table) - len(candidates)):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -60,7 +60,7 @@ class Index:
             " WHERE marker = ? AND contaminant = ? AND taxon_id IS NOT NULL GROUP BY 1, 2",
             [marker, int(panel)],
         )
-        entries = np.fromiter(counted, np.dtype((np.int64, 3)))
+        entries = np.fromiter(chain.from_iterable(counted), np.int64).reshape(-1, 3)
         if len(entries) == 0:
             return None
         rows = reference.sql.execute("SELECT id, parent_id, rank, name, genetic_code FROM taxa")

@@ -104,7 +104,7 @@ def _diversity(bases: Ints, result: NDArray[np.float64]) -> None:
         n = squares = 0
         for base in range(4):
             n += bases[site, base]
-            squares += np.int64(bases[site, base]) ** 2  # type: ignore[assignment]
+            squares += bases[site, base] * bases[site, base]
         covered += n >= 2
         if squares < n * n:
             harmonic = 0.0
