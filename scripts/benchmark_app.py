@@ -1,10 +1,11 @@
 """Time the app as a whole process on a pseudo-terminal: its first screen, and its answers to keys.
 
     python scripts/benchmark_app.py work/app
-    python scripts/benchmark_app.py work/app-large --species 100000
+    python scripts/benchmark_app.py work/app-large --db work/million/ref.db
 
-The folder gets a simulated reference and a saved run, which later calls reuse. A key counts as answered when
-the text that it should bring reaches the terminal. Targets: 1 s for the first screen, 100 ms for a key.
+The folder gets a simulated reference and a saved run, which later calls reuse. With --db, only the first
+screen and the Reference screen are timed, on that reference. A key counts as answered when the text that it
+should bring reaches the terminal. Targets: 1 s for the first screen, 100 ms for a key.
 """
 
 import argparse
@@ -59,8 +60,12 @@ def compile_kernels(folder):
 
 
 class Terminal:
-    def __init__(self, folder):
-        shutil.copyfile(folder / "saved.db", folder / "history.db")
+    def __init__(self, folder, db=None):
+        for old in folder.glob("history.db*"):
+            old.unlink()
+        if db is None:
+            db = folder / "reference.db"
+            shutil.copyfile(folder / "saved.db", folder / "history.db")
         self.ours, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (50, 160))
         command = [
@@ -68,7 +73,7 @@ class Terminal:
             "-m",
             "tui",
             "--db",
-            folder / "reference.db",
+            db,
             "--history",
             folder / "history.db",
         ]
@@ -134,16 +139,24 @@ def press_keys(terminal, times, phase):
         times[phase, "change screen"].append(terminal.press("\x1bOP" if key == "1" else key, text))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--species", type=int, default=10_000)
-    parser.add_argument("--results", type=int, default=10_000)
-    options = parser.parse_args()
-    folder = options.folder.absolute()
-    folder.mkdir(parents=True, exist_ok=True)
+def browse(folder, db):
+    starts, times = [], defaultdict(list)
+    for _ in range(5):
+        terminal = Terminal(folder, db)
+        starts.append(terminal.wait_for("What is this specimen?") - terminal.started)
+        times["browsing", "change screen"].append(terminal.press("3", "Taxonomy"))
+        terminal.rest(3)
+        times["browsing", "depth table"].append(terminal.press("d", "Species"))
+        terminal.rest(3)
+        times["browsing", "next species"] += [terminal.press(DOWN, "▌") for _ in range(5)]
+        times["browsing", "sort"] += [terminal.press("s", "▲") for _ in range(4)]
+        terminal.quit()
+    return starts, times
+
+
+def triage(folder, species, results):
     if not (folder / "saved.db").exists():
-        build(folder, options.species, options.results)
+        build(folder, species, results)
     compile_kernels(folder)
 
     starts, times = [], defaultdict(list)
@@ -158,16 +171,30 @@ def main():
         terminal.wait_for("Nearest references")
         terminal.rest(3)
         if phase == "chain running":
-            terminal.press("b" * 400, "Sampling trees")  # chains queue, so that one is always running
+            terminal.press("b" * 400, "Full sampler")  # chains queue, so that one is always running
             terminal.rest(3)
         press_keys(terminal, times, phase)
         if phase == "chain running":
-            terminal.press("6", "Sampling trees")
-        leaving = terminal.quit()
+            terminal.press("6", "Full sampler")
+        print(f"quitting, {phase}: {terminal.quit():.2f} s")
+    return starts, times
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--species", type=int, default=10_000)
+    parser.add_argument("--results", type=int, default=10_000)
+    parser.add_argument("--db", type=Path, help="an existing reference, such as one of 100,000 species")
+    options = parser.parse_args()
+    folder = options.folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    starts, times = (
+        browse(folder, options.db) if options.db else triage(folder, options.species, options.results)
+    )
 
     first = statistics.median(starts)
-    print(f"first screen, with its results: median {first:.2f} s, worst {max(starts):.2f} s")
-    print(f"quitting while a chain runs: {leaving:.2f} s\n")
+    print(f"first screen: median {first:.2f} s, worst {max(starts):.2f} s")
     print(f"{'':16} {'key':14} presses  median ms  worst ms")
     for (phase, key), taken in times.items():
         median, slowest = 1000 * statistics.median(taken), 1000 * max(taken)

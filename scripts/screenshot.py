@@ -21,7 +21,7 @@ async def picture(folder):
     with Reference.open(db, writable=True) as reference:
         prepare(reference)
     app = Conspec(db, [specimens])
-    async with app.run_test(size=(160, 32)) as pilot:
+    async with app.run_test(size=(170, 33)) as pilot:
 
         async def settle():
             await pilot.pause(0.3)

@@ -83,7 +83,7 @@ async def test_a_station_pulls_a_pack_identifies_adds_a_voucher_and_plans_collec
         write_pack(released, stick)
 
     async with app(station) as user:
-        assert user.app.current_mode == "sync"
+        assert user.app.screen.name == "sync"
         assert "Try the demo" in user.sees
         await user.press("p")
         await user.fill(stick)
@@ -146,7 +146,7 @@ async def test_a_curator_syncs_reviews_suspects_validates_and_releases(app, db, 
             await user.press("d")
             assert "dry run" in user.reads
             await user.press("s")
-            assert "1 added" in user.reads, user.sees
+            assert "1 added" in user.reads
             assert fetched.id in user.sees
 
             await user.press("4", "a")
@@ -166,9 +166,11 @@ async def test_a_curator_syncs_reviews_suspects_validates_and_releases(app, db, 
             assert "undone" in user.sees
 
             await user.press("v")
-            assert "Validation" in user.sees
-            assert "species" in user.reads
-            await user.press("escape", "5", "r")
+            assert "left out" in user.reads
+            await user.press("r")
+            await user.fill(None)
+            assert "<svg" in (tmp_path / "validation.html").read_text("utf-8")
+            await user.press("5", "r")
             await user.fill("alps.conspec", None, None, None)
 
     assert verify(tmp_path / "alps.conspec").kind == "pack"

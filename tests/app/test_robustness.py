@@ -152,7 +152,7 @@ def test_quitting_does_not_wait_for_a_chain_and_loses_nothing(demo_db, demo_fast
     try:
         watch_until(lambda seen: b"Done." in seen)
         os.write(ours, b"b")
-        watch_until(lambda seen: b"Sampling trees" in seen)
+        watch_until(lambda seen: b"Full sampler" in seen)
         os.write(ours, b"aq")
         watch_until(lambda _: process.poll() is not None)
     finally:

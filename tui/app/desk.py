@@ -163,7 +163,7 @@ class Desk:
             self._save_answers(run, [specimen])
             self._ended(run, f"{specimen.name} is {'still' if same else 'now'} {specimen.answer}.")
 
-        title = f"{'Sampling trees for' if engine == 'mcmc' else 'Rerunning'} {specimen.name}"
+        title = f"{'Full sampler on' if engine == 'mcmc' else 'Rerunning'} {specimen.name}"
         self._jobs.start("again", work, done, title=title)
 
     def _fill(self, lane: str, title: str, work: Callable[[Job], None]) -> None:

@@ -8,11 +8,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import platformdirs
-
 from refdb.errors import InputError
 from tui.app.desk import SAVE_LANE
 from tui.app.shell import Conspec
+from tui.options import default_reference
 
 _SECONDS_TO_STOP = 0.5
 
@@ -40,7 +39,8 @@ def launch(db: Path, files: Sequence[Path], history: Path | None) -> None:
     # Drawing gives up the interpreter lock many times a frame, and each time waits this long for a busy job.
     sys.setswitchinterval(0.0005)
     gc.callbacks.append(_retire_survivors)
-    app = Conspec(db, files, history or platformdirs.user_data_path("conspec") / "history.db")
+    usual = os.environ.get("CONSPEC_HISTORY") or default_reference().with_name("history.db")
+    app = Conspec(db, files, history or Path(usual))
     notices = logging.getLogger("conspec")
     handlers, notices.handlers = notices.handlers, [_ToApp(app)]
     try:

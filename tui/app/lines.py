@@ -79,17 +79,13 @@ def paragraphs(*texts: str, style: str = PLAIN) -> Drawing:
     return lambda width: [line for text in texts for line in wrap(text, width, style)]
 
 
-def verbatim(texts: Sequence[str]) -> Drawing:
-    """Lines that keep their own spacing, and wrap only if they must."""
-
-    def draw(width: int) -> list[Line]:
-        return [
-            line
-            for text in texts
-            for line in ([[(text, PLAIN)]] if cell_len(text) <= width else wrap(text, width))
-        ]
-
-    return draw
+def verbatim(texts: Sequence[str], width: int) -> list[Line]:
+    """Lines that keep their own spacing. They may use the page's margin, and wrap only if they must."""
+    return [
+        line
+        for text in texts
+        for line in ([[(text, PLAIN)]] if cell_len(text) <= width + 1 else wrap(text, width))
+    ]
 
 
 def heading(text: str, width: int) -> Line:
@@ -128,3 +124,8 @@ def tab_bar(labels: dict[str, str], chosen: str, action: str) -> Line:
         (f" {label} ", f"bold reverse {ACCENT}" if name == chosen else f"{DIM} @click={action}('{name}')")
         for name, label in labels.items()
     ]
+
+
+def neighbour(tabs: Iterable[str], chosen: str, step: int) -> str:
+    names = list(tabs)
+    return names[(names.index(chosen) + step) % len(names)]

@@ -20,7 +20,7 @@ from tui.app.desk import SAVE_LANE, Desk
 from tui.app.jobs import Jobs, explain
 from tui.app.screens.base import MainScreen
 from tui.app.views.help import help_page
-from tui.app.widgets.bars import SCREENS
+from tui.app.widgets.bars import SCREEN_NAMES
 from tui.app.widgets.dialogs import Question, Reading
 from tui.app.workspace import Workspace
 from tui.text import printable
@@ -50,11 +50,12 @@ def _screen(name: str) -> MainScreen:
 class Conspec(App[None]):
     TITLE = "conspec"
     CSS_PATH = "style.tcss"
-    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {
-        name: partial(_screen, name) for name in SCREENS
+    # Textual's modes would parse the stylesheet twice more at the first visit to each screen.
+    SCREENS: ClassVar[dict[str, Callable[[], Screen[Any]]]] = {
+        name: partial(_screen, name) for name in SCREEN_NAMES
     }
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(f"{n},f{n}", f"show('{name}')", show=False) for n, name in enumerate(SCREENS, 1)),
+        *(Binding(f"{n},f{n}", f"show('{name}')", show=False) for n, name in enumerate(SCREEN_NAMES, 1)),
         Binding("question_mark", "help", show=False),
         Binding("q,ctrl+c", "quit", show=False),
     ]
@@ -86,7 +87,7 @@ class Conspec(App[None]):
         return text if time.monotonic() < until else ""
 
     def on_mount(self) -> None:
-        self.switch_mode("triage" if self.workspace.ready else "sync")
+        self.push_screen("triage" if self.workspace.ready else "sync")
         for problem in self.problems:
             self.notify(problem, severity="error", timeout=30)
         self.jobs.post(self.take_up_work)
@@ -170,7 +171,10 @@ class Conspec(App[None]):
         )
 
     def action_show(self, name: str) -> None:
-        self.switch_mode(name)
+        """Go to one of the six screens, leaving any inner page or dialog."""
+        while len(self.screen_stack) > 2:
+            self.pop_screen()
+        self.switch_screen(name)
 
     def action_help(self) -> None:
         if isinstance(screen := self.screen, MainScreen):

@@ -11,9 +11,7 @@ from tui import options
 @click.option(
     "--history",
     type=options.FILE,
-    envvar="CONSPEC_HISTORY",
-    show_envvar=True,
-    help="The file of saved runs and notes.  [default: history.db in your data folder]",
+    help="The file of saved runs and notes.  [default: CONSPEC_HISTORY, or history.db in your data folder]",
 )
 def command(files: tuple[Path, ...], db: Path, history: Path | None) -> None:
     """Open the terminal app, and identify FILES or folders in it.

@@ -40,7 +40,7 @@ def sheet_format(file: str) -> str:
 
 class MainScreen(Screen[None]):
     HELP: ClassVar[str]
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (152, "-wide")]  # noqa: RUF012  (Screen's is no ClassVar)
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (144, "-wide")]  # noqa: RUF012  (Screen's is no ClassVar)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", show=False)]
     TYPING_KEYS: ClassVar[tuple[tuple[str, str], ...]] = (("enter", "Done"), ("esc", "Back"))
 
@@ -68,7 +68,7 @@ class MainScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Bar(self._top, id="top")
         yield from self.body()
-        yield Bar(self._status, id="status")
+        yield Bar(self._draw_status, id="status")
         yield Bar(self._keys, id="keys")
 
     def on_mount(self) -> None:
@@ -176,10 +176,13 @@ class MainScreen(Screen[None]):
             return [(" " + message, f"bold {ACCENT}")]
         return [(" ", DIM), *self.summary()]
 
+    def _draw_status(self, width: int) -> Line:
+        self._drawn_status = self._status(width)
+        return self._drawn_status
+
     def _refresh_status(self) -> None:
-        if self.is_current and (status := self._status(self.size.width)) != self._drawn_status:
-            self._drawn_status = status
-            self.query_one("#status").refresh()
+        if self.is_current and self._status(self.size.width) != self._drawn_status:
+            self.query(Bar).refresh()  # the keys that work change with it
 
     def _keys(self, width: int) -> Line:
         if isinstance(self.focused, Input):

@@ -25,8 +25,8 @@ from tui.app.lines import (
     WARN,
     Drawing,
     Line,
-    facts,
     heading,
+    neighbour,
     paragraphs,
     tab_bar,
     verbatim,
@@ -34,8 +34,9 @@ from tui.app.lines import (
 )
 from tui.app.screens import deciding
 from tui.app.screens.base import MainScreen, key
+from tui.app.views.curation import DONE, LOG_COLUMNS, about_decision, about_suspect
 from tui.app.views.evidence import nearest
-from tui.app.widgets.dialogs import Reading
+from tui.app.widgets.dialogs import Field, Form
 from tui.app.widgets.line_view import Bar, Page
 from tui.app.widgets.table import Column, Table
 from tui.app.workspace import REFERENCE_LANE
@@ -43,29 +44,13 @@ from tui.wording import counted
 
 if TYPE_CHECKING:
     from assign.audit import Suspect
+    from assign.evaluation.result import Evaluation
 
-_VIEWS = {"queue": "Audit queue", "log": "Decisions"}
+_VIEWS = {"queue": "Audit queue", "log": "Decisions", "validation": "Validation"}
 _NEIGHBOURS = 20
 _NOT_AUDITED = (
     "Press a to audit the reference for mislabels, shared barcodes, outliers, pseudogenes and contaminants."
 )
-_LOG_COLUMNS: list[Column[Decision]] = [
-    Column("Date", 10, lambda decision: decision.date[:10], lambda decision: decision.id),
-    Column(
-        "Record",
-        12,
-        lambda decision: decision.accession,
-        lambda decision: decision.accession,
-        grow=1,
-        is_id=True,
-    ),
-    Column("Decision", 24, deciding.decision_text, deciding.decision_text, grow=3),
-    Column(
-        "State",
-        10,
-        lambda decision: [(decision.state.partition(" 2")[0], GOOD if decision.state == "in force" else DIM)],
-    ),
-]
 
 
 class Curate(MainScreen):
@@ -81,11 +66,15 @@ class Curate(MainScreen):
         key("l", "decide('relabel')", "Relabel", "Give this record another name"),
         key("c", "decide('restore')", "Keep", "Keep this record as it is"),
         key("u", "undo", "Undo", "Undo the decision on this row, or else the latest"),
-        key("d,left,right", "turn", "Decisions", "Switch between the queue and the log of decisions"),
+        key("d", "decisions", "Decisions", "Show the log of decisions, or the queue again"),
         key("v", "validate", "Validate", "Measure the reference's accuracy by leaving records out"),
+        key("r", "report", "Report", "Save the validation as an HTML page with its curves"),
+        key("right", "turn(1)", "", "Next tab"),
+        key("left", "turn(-1)", "", "Previous tab"),
     ]
 
     _view = "queue"
+    _evaluation: "Evaluation | None" = None
     _audited: tuple[Path, str] | None = None  # the reference and its fingerprint at the time
 
     def body(self) -> ComposeResult:
@@ -97,7 +86,7 @@ class Curate(MainScreen):
             Column("Decision", 12, self._decision_cell),
         ]
         self.queue = Table(columns, empty=_NOT_AUDITED, id="queue")
-        self.decisions = Table(_LOG_COLUMNS, empty="No decision has been made yet.", id="log")
+        self.decisions = Table(LOG_COLUMNS, empty="No decision has been made yet.", id="log")
         self.decisions.set_class(True, "-hidden")
         self.page = Page(id="detail")
         self._in_force: dict[tuple[str, str], Decision] = {}
@@ -134,15 +123,21 @@ class Curate(MainScreen):
         return line
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "report":
+            return self._view == "validation" and self._evaluation is not None
+        if action == "undo":
+            return self._view != "validation"
         return action != "decide" or (self._view == "queue" and bool(self.queue.rows))
 
     def on_table_highlighted(self) -> None:
         self.refresh_bindings()
         self.conspec.jobs.cancel("neighbours")
         if self._view == "log" and (decision := self.decisions.current):
-            self.page.show(partial(_about_decision, decision))
+            self.page.show(partial(about_decision, decision))
         elif self._view == "queue" and (suspect := self.queue.current):
             self._show_suspect(suspect)
+        elif self._view == "validation":
+            self.page.show(self._draw_validation)
         else:
             self.page.show(paragraphs())
 
@@ -150,12 +145,16 @@ class Curate(MainScreen):
         self._view = view
         self.queue.set_class(view != "queue", "-hidden")
         self.decisions.set_class(view != "log", "-hidden")
-        (self.queue if view == "queue" else self.decisions).focus()
+        self.set_class(view == "validation", "-zoomed")
+        self.query_one("#detail" if view == "validation" else f"#{view}").focus()
         self.query_one("#tabs").refresh()
         self.on_table_highlighted()
 
-    def action_turn(self) -> None:
-        self.action_view("log" if self._view == "queue" else "queue")
+    def action_turn(self, step: int) -> None:
+        self.action_view(neighbour(_VIEWS, self._view, step))
+
+    def action_decisions(self) -> None:
+        self.action_view("queue" if self._view == "log" else "log")
 
     def action_audit(self) -> None:
         workspace = self.conspec.workspace
@@ -196,20 +195,46 @@ class Curate(MainScreen):
     def action_validate(self) -> None:
         workspace = self.conspec.workspace
 
-        def work(job: Job) -> list[str]:
+        def work(job: Job) -> "Evaluation":
             from assign.evaluation import evaluate
 
-            return evaluate(workspace.identifier(job.progress), progress=job.progress).summary()
+            return evaluate(workspace.identifier(job.progress), progress=job.progress)
 
-        def done(lines: list[str]) -> None:
-            self.app.push_screen(Reading("Validation", verbatim(lines)))
+        def done(evaluation: "Evaluation") -> None:
+            self._evaluation = evaluation
+            self.conspec.say("The validation is ready, on the Curate screen.")
+            self.on_table_highlighted()
 
         self.conspec.jobs.start(REFERENCE_LANE, work, done, title="Validating")
+        self.action_view("validation")
+
+    def action_report(self) -> None:
+        def write(path: Path, _: Job) -> None:
+            from tui.reports import write_evaluation
+
+            if evaluation:
+                write_evaluation(path, evaluation)
+
+        evaluation, fields = self._evaluation, [Field("File", "validation.html")]
+        self.app.push_screen(Form("Validation report", fields, lambda file: self.save_file(file, write)))
+
+    def _draw_validation(self, width: int) -> list[Line]:
+        if self._evaluation is None:
+            return wrap(
+                "Validation (v) leaves records and whole species out, and identifies them.", width, DIM
+            )
+        stale = self._evaluation.fingerprint != self.conspec.workspace.fingerprint
+        warning = (
+            wrap("! The reference has changed since. Press v to validate again.", width, WARN)
+            if stale
+            else []
+        )
+        return warning + verbatim(self._evaluation.summary(), width)
 
     def _show_suspect(self, suspect: "Suspect") -> None:
         workspace, about = (
             self.conspec.workspace,
-            partial(_about_suspect, suspect, self._decision_on(suspect)),
+            partial(about_suspect, suspect, self._decision_on(suspect)),
         )
 
         def neighbours(job: Job) -> Drawing:
@@ -232,34 +257,4 @@ class Curate(MainScreen):
 
     def _decision_cell(self, suspect: "Suspect") -> Line:
         decision = self._decision_on(suspect)
-        return [(f"✓ {deciding.DONE[decision.action]}", GOOD)] if decision else []
-
-
-def _about_suspect(suspect: "Suspect", decision: Decision | None, width: int) -> list[Line]:
-    label = (f" {suspect.kind.replace('_', ' ').upper()}? ", f"bold reverse {WARN}")
-    pairs = [("Filed as", suspect.name), ("Evidence", suspect.evidence)]
-    if suspect.proposed:
-        pairs.append(("Proposed", suspect.proposed))
-    if decision:
-        pairs.append(
-            ("Decision", f"{deciding.decision_text(decision)} on {decision.date[:10]}: {decision.reason}")
-        )
-    return [
-        [label, (f" {suspect.accession}", BOLD), (f"  {suspect.marker}", DIM)],
-        BLANK,
-        *facts(pairs, width),
-    ]
-
-
-def _about_decision(decision: Decision, width: int) -> list[Line]:
-    pairs = [
-        ("Reason", decision.reason),
-        ("Marker", decision.marker),
-        ("Date", decision.date),
-        ("State", decision.state),
-    ]
-    return [
-        *wrap(f"{decision.accession}: {deciding.decision_text(decision)}", width, BOLD),
-        BLANK,
-        *facts(pairs, width),
-    ]
+        return [(f"✓ {DONE[decision.action]}", GOOD)] if decision else []

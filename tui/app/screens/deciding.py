@@ -10,9 +10,8 @@ from refdb.reference import Reference
 from refdb.taxonomy.names import is_open
 from tui.app.jobs import explain
 from tui.app.screens.base import MainScreen
+from tui.app.views.curation import decision_text
 from tui.app.widgets.dialogs import Dialog, Field, Form, Question
-
-DONE = {"exclude": "excluded", "relabel": "relabelled", "restore": "kept"}
 
 
 class Subject(NamedTuple):
@@ -22,10 +21,6 @@ class Subject(NamedTuple):
     reason: str = ""  # offered as the decision's own
     proposed: str = ""
     proposed_id: int | None = None
-
-
-def decision_text(decision: Decision) -> str:
-    return DONE[decision.action] + (f" as {decision.taxon}" if decision.taxon else "")
 
 
 def ask_to_exclude(screen: MainScreen, subject: Subject) -> None:

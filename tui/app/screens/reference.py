@@ -59,8 +59,8 @@ class Reference(MainScreen):
     def body(self) -> ComposeResult:
         self.taxa = TaxonomyTree(self.conspec.jobs)
         self.lists = {
-            "depth": Table(DEPTH_COLUMNS, id="depth"),
-            "collect": Table(COLLECT_COLUMNS, id="collect"),
+            "depth": Table(DEPTH_COLUMNS, empty="Loading…", id="depth"),
+            "collect": Table(COLLECT_COLUMNS, empty="Loading…", id="collect"),
         }
         self.page = Page(id="charts")
         with Horizontal(id="browser"):

@@ -1,7 +1,6 @@
 """Sync: every way to get, update and release a reference."""
 
 import os
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -17,7 +16,7 @@ from refdb.sync import recipes
 from refdb.sync.recipes import Recipe
 from tui.app.jobs import Job
 from tui.app.lines import DIM, Line
-from tui.app.screens import releasing
+from tui.app.screens import importing, releasing
 from tui.app.screens.base import MainScreen, key
 from tui.app.views.changes import Outcome, overview
 from tui.app.views.welcome import first_steps, next_steps
@@ -29,7 +28,6 @@ from tui.app.workspace import REFERENCE_LANE, Workspace
 from tui.options import default_reference
 
 if TYPE_CHECKING:
-    from refdb.ingest import ImportReport
     from refdb.packs.pull import PullReport
     from refdb.sync.report import SyncReport
 
@@ -128,7 +126,7 @@ class Sync(MainScreen):
                 recipe = recipes.checklist_recipe(source, path, marker)
             else:
                 recipe = recipes.taxon_recipe(source, wanted, marker)
-            self._leave_demo()
+            self.leave_demo()
             outcome = Outcome(
                 "Recipe saved", [f"{recipe}. Press d to count its records, or s to fetch them."]
             )
@@ -173,7 +171,11 @@ class Sync(MainScreen):
 
     def action_import_files(self) -> None:
         about = "Reference FASTA, GenBank, EMBL, BOLD, your own sheet or a station's vouchers."
-        self.app.push_screen(FilePicker("Import records", about, self._ask_about_import))
+
+        def ask(paths: list[Path]) -> None:
+            self.app.push_screen(importing.import_form(self, paths))
+
+        self.app.push_screen(FilePicker("Import records", about, ask))
 
     def action_pull(self) -> None:
         def start(source: str, token: str | None = None) -> None:
@@ -182,7 +184,7 @@ class Sync(MainScreen):
 
                 return pull(path, source, token or os.environ.get("CONSPEC_TOKEN"), progress)
 
-            self._leave_demo()
+            self.leave_demo()
             self.change_file(
                 "Pulling",
                 work,
@@ -227,7 +229,7 @@ class Sync(MainScreen):
 
     def action_demo(self) -> None:
         app = self.conspec
-        if self._leave_demo():
+        if self.leave_demo():
             return app.take_up_work()
 
         def work(job: Job) -> tuple[Workspace, Path]:
@@ -247,7 +249,7 @@ class Sync(MainScreen):
 
         app.jobs.start(REFERENCE_LANE, work, done, title="Demo")
 
-    def _leave_demo(self) -> bool:
+    def leave_demo(self) -> bool:
         """Real records must never land among the demo's invented ones."""
         if in_demo := self.conspec.workspace.path.parent == _demo_folder().absolute():
             self._use(Workspace(self._own_path or Path(os.environ.get("CONSPEC_DB") or default_reference())))
@@ -258,55 +260,9 @@ class Sync(MainScreen):
         self._outcome = self._contents = None
         self.conspec.use(workspace)
 
-    def _ask_about_import(self, paths: Sequence[Path]) -> None:
-        def start(marker: str, kind: str, taxonomy: str, specimens: str) -> None:
-            if (kind := kind.lower()) not in ("reference", "vouchers", "contaminants"):
-                raise InputError("Kind must be reference, vouchers or contaminants.")
-
-            def work(reference: Reference, progress: Progress) -> "ImportReport":
-                from refdb.ingest import import_files
-
-                return import_files(
-                    reference,
-                    [file for path in paths for file in _files_in(path)],
-                    marker or None,
-                    taxonomy=Path(taxonomy).expanduser() if taxonomy else None,
-                    specimens=Path(specimens).expanduser() if specimens else None,
-                    contaminants=kind == "contaminants",
-                    local=kind == "vouchers",
-                    progress=progress,
-                )
-
-            def done(report: "ImportReport") -> None:
-                self.report(
-                    Outcome(
-                        "Import", report.summary(), list(report.rows()), ("outcome", "accession", "reason")
-                    )
-                )
-
-            self._leave_demo()
-            self.change_reference("Importing", work, done, partial(self.report_failure, "Import"))
-
-        fields = [
-            Field("Marker", "COI", "empty if each record names its own", required=False),
-            Field("Kind", "reference"),
-            Field("Taxonomy", hint="a taxdump or lineage table, if the file needs one", required=False),
-            Field("Specimens", hint="a sheet of places and vouchers, if you have one", required=False),
-        ]
-        about = "Marker: COI, trnL or any other name. Kind: reference, vouchers (your own) or contaminants."
-        self.app.push_screen(
-            Form(f"Import {paths[0].name}{', …' if paths[1:] else ''}", fields, start, about)
-        )
-
     def _draw(self, width: int) -> list[Line]:
         workspace = self.conspec.workspace
         lines = self._outcome.draw(width) if self._outcome else []
         if not workspace.ready:
             return lines + ([] if self.table.rows else first_steps(workspace, width))
         return lines + (overview(self._contents, width) if self._contents else []) + next_steps(width)
-
-
-def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))

@@ -12,7 +12,7 @@ from textual.widgets import Input
 from refdb.errors import InputError
 from refdb.history.store import Review
 from tui.app.desk import Desk
-from tui.app.lines import ACCENT, BOLD, DIM, GOOD, PLAIN, WARN, Line
+from tui.app.lines import ACCENT, BOLD, DIM, GOOD, PLAIN, WARN, Line, neighbour
 from tui.app.screens import opening, signing
 from tui.app.screens.base import MainScreen, key
 from tui.app.specimen import Specimen
@@ -177,8 +177,7 @@ class Triage(MainScreen):
             self._zoom(True)
 
     def action_turn(self, step: int) -> None:
-        views = list(VIEWS)
-        self.action_view(views[(views.index(self.detail.view) + step) % len(views)])
+        self.action_view(neighbour(VIEWS, self.detail.view, step))
 
     def action_step(self, step: int) -> None:
         self.table.action_move(step)

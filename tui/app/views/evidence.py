@@ -26,7 +26,7 @@ from tui.evidence import ALIGNED_REFERENCES, against_read, aligned_span, differi
 
 _BASE_STYLES = {"A": "$text-success", "C": "$text-primary", "G": "$text-warning", "T": "$text-error"}
 _ALIGNED_OF_A_TAXON = 3
-_TWO_FIGURES = "Probability allows for unlisted species. Tree, the raw posterior, does not."
+_TWO_FIGURES = "Probability allows for unlisted species; the Tree posterior does not."
 
 
 def tree(

@@ -1,7 +1,21 @@
 """A specimen as a table row, and as the card above its evidence."""
 
 from assign.results import Identification
-from tui.app.lines import ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, SPECIES_NAME, WARN, Line, Span, fit, wrap
+from tui.app.lines import (
+    ACCENT,
+    BAD,
+    BOLD,
+    DIM,
+    GOOD,
+    PLAIN,
+    SPECIES_NAME,
+    WARN,
+    Line,
+    Span,
+    fit,
+    heading,
+    wrap,
+)
 from tui.app.specimen import Specimen
 from tui.app.views import membership
 from tui.app.widgets.table import Column
@@ -49,7 +63,7 @@ def card(specimen: Specimen, width: int) -> list[Line]:
     )
     for test in specimen.asked:
         if result.test is None or test.species != result.test.species:
-            lines += membership.brief(test, width)
+            lines += [heading(f"You asked about {test.species}", width), *membership.brief(test, width)]
     for label, text in _remarks(specimen, result):
         lines += wrap(text, width, label=(f"{label}: ", ACCENT))
     return lines
@@ -87,7 +101,7 @@ def _taxon(specimen: Specimen) -> Line:
     if answer:
         line.append((answer.taxon, SPECIES_NAME if answer.rank == "species" else PLAIN))
     elif specimen.result and specimen.result.contaminant:
-        line.append((specimen.result.contaminant[1], DIM))
+        line.append((specimen.result.contaminant[1], SPECIES_NAME))
     if specimen.group_size > 1:
         line.append((f"{' ' if answer else ''}{specimen.group}×{specimen.group_size}", ACCENT))
     return line
@@ -119,7 +133,7 @@ def columns(longest_name: int) -> list[Column[Specimen]]:
             "Specimen", name_width, lambda row: row.name, lambda row: row.name, grow=name_grows, is_id=True
         ),
         Column("Verdict", 13, _verdict, lambda row: _VERDICT_ORDER[row.result.verdict] if row.result else 99),
-        Column("Taxon", 16, _taxon, _taxon_key, grow=3),
+        Column("Taxon, group", 16, _taxon, _taxon_key, grow=3),
         Column(
             "Prob.",
             5,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from tui.app.jobs import Job
 from tui.app.lines import ACCENT, DIM, KEY, PLAIN, WARN, Line, bar, fit, length, tab_bar
 
-SCREENS = ("triage", "membership", "reference", "curate", "sync", "history")
+SCREEN_NAMES = ("triage", "membership", "reference", "curate", "sync", "history")
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
@@ -17,7 +17,7 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 
 def top_bar(chosen: str, reference_name: str, simulated: bool, width: int) -> Line:
-    labels = {name: f"{number} {name.capitalize()}" for number, name in enumerate(SCREENS, 1)}
+    labels = {name: f"{number} {name.capitalize()}" for number, name in enumerate(SCREEN_NAMES, 1)}
     tabs = tab_bar(labels, chosen, "app.show")
     label: Line = [(" SIMULATED ", f"bold reverse {WARN}")] if simulated else []
     if width >= 100:

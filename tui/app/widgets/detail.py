@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
-
-from textual.binding import BindingType
+from typing import TYPE_CHECKING
 
 from assign.results import Call, Evidence, Identification
 from assign.settings import Settings
@@ -36,17 +34,7 @@ class _Found:
     scan_problem: str = ""
 
 
-class Detail(Page, inherit_bindings=False):
-    # Left and right belong to the screen.
-    BINDINGS: ClassVar[list[BindingType]] = [
-        ("up,k", "scroll_up"),
-        ("down,j", "scroll_down"),
-        ("pageup", "page_up"),
-        ("pagedown", "page_down"),
-        ("home", "scroll_home"),
-        ("end", "scroll_end"),
-    ]
-
+class Detail(Page):
     def __init__(self, desk: Desk, jobs: Jobs) -> None:
         super().__init__(id="detail")
         self.view = "tree"

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from rich.segment import Segment
 from rich.style import Style as RichStyle
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -42,12 +42,16 @@ class Bar(Widget):
         return paint(self, [] if y else fit(self._draw(self.size.width), self.size.width))
 
 
-class Page(ScrollView):
-    """A scrolling page that redraws itself to fit its width."""
+class Page(ScrollView, inherit_bindings=False):
+    """A scrolling page that redraws itself to fit its width, and leaves left and right to its screen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "scroll_down", show=False),
-        Binding("k", "scroll_up", show=False),
+        ("up,k", "scroll_up"),
+        ("down,j", "scroll_down"),
+        ("pageup", "page_up"),
+        ("pagedown", "page_down"),
+        ("home", "scroll_home"),
+        ("end", "scroll_end"),
     ]
 
     def __init__(self, drawing: Drawing = lambda _: [], *, id: str | None = None) -> None:

@@ -117,7 +117,8 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         self.sort_by(self._sorted_by, reverse=not self._reversed)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not action.startswith("sort") or any(column.sort_key for column in self.columns)
+        sortable = bool(self.rows) and any(column.sort_key for column in self.columns)
+        return sortable or not action.startswith("sort")
 
     def on_resize(self) -> None:
         self.move_to(self.cursor)
