@@ -20,7 +20,7 @@ from refdb.sequence import ANY_BASE, NO_BASE, encode, reverse_complement
 _FEWEST_SITES = 4  # that two parents must explain beyond the best single one
 _MOST_LEFT = 0.5  # unexplained differences for each explained one
 _MOST_CHANCE = 0.005  # of so clean a run, were the telling sites in random order
-_GAP_COST = 0.1  # of a site that a reference does not cover, in differences
+_GAP_COST = 0.125  # of a site that a reference does not cover, in differences
 _MAIN_PARENTS = 8
 
 Costs = NDArray[np.float32]
@@ -52,18 +52,16 @@ def find_splice(
     if len(set(names)) < 2:
         return None
     totals = costs.sum(axis=1)
-    best = (math.inf, 0, 0, 0, 0)
+    options = []
     for main in np.argsort(totals, kind="stable")[:_MAIN_PARENTS].tolist():
         # The stretch where another parent saves most: the largest rise of a running sum.
         saved = np.pad(np.cumsum(costs[main] - costs, axis=1), ((0, 0), (1, 0)))
         rise = saved - np.minimum.accumulate(saved, axis=1)
         rise[np.array(names) == names[main]] = -1
         other, end = divmod(int(rise.argmax()), rise.shape[1])
-        best = min(
-            best,
-            (float(totals[main] - rise[other, end]), main, other, int(saved[other, : end + 1].argmin()), end),
-        )
-    left, main, other, start, end = best
+        start = end - int(saved[other, end::-1].argmin())
+        options.append((float(totals[main] - rise[other, end]), end - start, start, end, main, other))
+    left, _, start, end, main, other = min(options)
     inside = np.zeros(len(sequence), np.bool_)
     inside[start:end] = True
     for_other, for_main = (costs[main] == 1) & (costs[other] == 0), (costs[other] == 1) & (costs[main] == 0)

@@ -28,6 +28,7 @@ class Chain:
     ) -> None:
         start = place_in_full(alignment, lineages)
         self.tree, self.model = tree, model = start.tree, start.model
+        self.partials = start.partials
         self._state = state = new_record(CHAIN)
         self._arguments = (state, tree, model, start.backbone, start.sets, start.partials)
         state.random[0], state.sites = seed, weights.sum()

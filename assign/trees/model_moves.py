@@ -17,7 +17,7 @@ _FIRST_BASE, _SECOND_BASE = (0, 0, 0, 1, 1, 2), (1, 2, 3, 2, 3, 3)
 # A round tries both transitions, any exchange rate, any frequency, the shape and the tree's length.
 _FIRST_CHOICE = (1, 4, 0, 6, _SHAPE, _TREE)
 _CHOICES = (1, 1, 6, 4, 1, 1)
-_WIDTH = (1.2, 1.0, 2.0, 0.4, 1.0, 0.6)
+_WIDTH = (1.2, 1.0, 2.0, 0.4, 1.0, 0.6)  # in the log, for a whole barcode
 
 
 @step
@@ -71,11 +71,12 @@ def _scale(chain: Record, tree: Record, model: Record, parameter: int, log_facto
 def change_model(chain: Record, tree: Record, model: Record, partials: Floats) -> None:
     """A round of Metropolis steps, each of which multiplies one parameter by a random factor."""
     top = tree.across[QUERY]
+    vagueness = math.sqrt(700.0 / (chain.sites + 40.0))
     update_partial(tree, model, partials, top)
     current = log_likelihood(tree, model, partials, QUERY, top, tree.length[top])
     for attempt in range(len(_WIDTH)):
         parameter = _FIRST_CHOICE[attempt] + int(uniform(chain.random) * _CHOICES[attempt])
-        width = _WIDTH[attempt] * (4.0 if uniform(chain.random) < 0.15 else 1.0)
+        width = _WIDTH[attempt] * vagueness * (3.0 if uniform(chain.random) < 0.15 else 1.0)
         log_factor = width * (uniform(chain.random) - 0.5)
         log_ratio = _scale(chain, tree, model, parameter, log_factor)
         update_partial(tree, model, partials, top)
