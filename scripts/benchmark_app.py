@@ -134,7 +134,7 @@ def press_keys(terminal, times, phase):
         times[phase, "filter"].append(terminal.press("d", "Verdict"))
     terminal.row = 0
     for key, text in zip(
-        "345621", ("Taxonomy", "Audit", "Holds", "Started", "Which", "Verdict"), strict=True
+        "345621", ("Taxonomy", "Audit", "Holds", "Started", "epithet", "Verdict"), strict=True
     ):
         times[phase, "change screen"].append(terminal.press("\x1bOP" if key == "1" else key, text))
 

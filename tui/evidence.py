@@ -13,7 +13,7 @@ DIM_BELOW = 0.5
 ALIGNED_REFERENCES = 8
 TIME_TICKS = (0, 0.1, 1, 10, 100, 1000)
 
-TREE_LEGEND = "Probability allows for unlisted species. Tree, the raw posterior, does not."
+TREE_LEGEND = "Probability allows for unlisted species; the Tree posterior does not."
 UNKNOWN_POWER = "Power is unknown: no other species was there to try."
 
 VERDICT_SYMBOLS = {

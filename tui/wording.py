@@ -106,7 +106,10 @@ def summarise(result: Identification) -> Summary:
             )
         case "unusable":
             why = next((f": {each.message}" for each in result.warnings if each.code == "unusable"), "")
-            return Summary(f"This read cannot be used{why.rstrip('.')}.", "Sequence the specimen again.")
+            return Summary(
+                f"This read cannot be used{why.rstrip('.')}.",
+                "Check the read, and if need be cut the barcode out or sequence it again.",
+            )
 
 
 def membership_sentence(test: Membership) -> str:

@@ -69,22 +69,23 @@ class Conspec(App[None]):
         self.waiting_files = list(files)  # opened as soon as there is a reference
         self.jobs = Jobs(lambda callback: self.post_message(events.Callback(callback)), self.complain)
         self._workspaces = [Workspace(db)]
-        self._said = ("", 0.0)
+        self._said = ("", 0.0, "")
         try:
             saved_runs = History(history)
         except HistoryError as error:
             saved_runs = History(None)
             self.problems.append(f"{error}. Runs and notes will NOT be saved.")
-        self.desk = Desk(self._workspaces[0], saved_runs, self.jobs, self.changed, self.say)
+        self.desk = Desk(
+            self._workspaces[0], saved_runs, self.jobs, self.changed, partial(self.say, only_on="triage")
+        )
 
     @property
     def workspace(self) -> Workspace:
         return self.desk.workspace
 
-    @property
-    def message(self) -> str:
-        text, until = self._said
-        return text if time.monotonic() < until else ""
+    def message_for(self, screen: str | None) -> str:
+        text, until, only_on = self._said
+        return text if time.monotonic() < until and only_on in ("", screen) else ""
 
     def on_mount(self) -> None:
         self.push_screen("triage" if self.workspace.ready else "sync")
@@ -125,9 +126,9 @@ class Conspec(App[None]):
             if isinstance(screen, MainScreen) and screen.is_mounted:
                 screen.catch_up()
 
-    def say(self, text: str) -> None:
-        """A passing word in the status line."""
-        self._said = (text, time.monotonic() + _SECONDS_TO_READ)
+    def say(self, text: str, only_on: str = "") -> None:
+        """A passing word in the status line. One that names keys belongs `only_on` their screen."""
+        self._said = (text, time.monotonic() + _SECONDS_TO_READ, only_on)
 
     def warn(self, text: str) -> None:
         self.notify(text, severity="warning", timeout=_SECONDS_TO_READ)

@@ -172,7 +172,7 @@ class MainScreen(Screen[None]):
     def _status(self, width: int) -> Line:
         if jobs := self.conspec.jobs.shown():
             return activity(jobs, width)
-        if message := self.conspec.message:
+        if message := self.conspec.message_for(self.name):
             return [(" " + message, f"bold {ACCENT}")]
         return [(" ", DIM), *self.summary()]
 

@@ -80,6 +80,8 @@ def undo(screen: MainScreen, decision_id: int | None = None) -> None:
 
 def _decide(screen: MainScreen, subject: Subject, decide: Callable[[Reference], list[Decision]]) -> None:
     def done(decisions: list[Decision]) -> None:
-        screen.conspec.say(f"{subject.accession} is {decision_text(decisions[0])}. Press u to undo.")
+        screen.conspec.say(
+            f"{subject.accession} is {decision_text(decisions[0])}. Press u to undo.", screen.name or ""
+        )
 
     screen.change_reference(f"Deciding on {subject.accession}", lambda reference, _: decide(reference), done)

@@ -1,10 +1,8 @@
 """What an answer rests on: the tree of probabilities, the nearest references and the alignment."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
-from assign.results import Call, Evidence, Homologue, Identification
+from assign.results import Call, Evidence, Identification
 from tui.app.lines import (
     ACCENT,
     BLANK,
@@ -22,11 +20,16 @@ from tui.app.lines import (
     length,
     wrap,
 )
-from tui.evidence import ALIGNED_REFERENCES, against_read, aligned_span, differing_sites, probability_tree
+from tui.evidence import (
+    TREE_LEGEND,
+    against_read,
+    aligned_span,
+    chosen_references,
+    differing_sites,
+    probability_tree,
+)
 
 _BASE_STYLES = {"A": "$text-success", "C": "$text-primary", "G": "$text-warning", "T": "$text-error"}
-_ALIGNED_OF_A_TAXON = 3
-_TWO_FIGURES = "Probability allows for unlisted species; the Tree posterior does not."
 
 
 def tree(
@@ -49,7 +52,7 @@ def tree(
             line += bar(branch.p, 10, GOOD if branch.answer else style or ACCENT)
         tree_p = "" if branch.tree_p is None else f"{branch.tree_p:.2f}"
         lines.append([*line, (f"{branch.figure:>6}", style), (f"{tree_p:>7}", DIM)])
-    return lines + (wrap(_TWO_FIGURES, width, DIM) if posterior else [])
+    return lines + (wrap(TREE_LEGEND, width, DIM) if posterior else [])
 
 
 def nearest(evidence: Evidence, width: int, limit: int | None = None) -> list[Line]:
@@ -76,7 +79,7 @@ def nearest(evidence: Evidence, width: int, limit: int | None = None) -> list[Li
 
 
 def alignment(evidence: Evidence, name: str, width: int) -> list[Line]:
-    shown = list(islice(_few_of_each(evidence.homologues), ALIGNED_REFERENCES))
+    shown = chosen_references(evidence)
     label_width = min(width // 4, 24)
     block = max((width - label_width - 1) // 10 * 10, 10)
     rows = [(homologue, differing_sites(evidence.sequence, homologue)) for homologue in shown]
@@ -97,12 +100,3 @@ def alignment(evidence: Evidence, name: str, width: int) -> list[Line]:
     if last < len(evidence.sequence):
         lines += wrap(f"Sites after {last:,} are not shown.", width, DIM)
     return lines
-
-
-def _few_of_each(homologues: list[Homologue]) -> Iterator[Homologue]:
-    """So that one deep species does not crowd out its rivals."""
-    seen: Counter[int] = Counter()
-    for homologue in homologues:
-        seen[homologue.taxon_id] += 1
-        if seen[homologue.taxon_id] <= _ALIGNED_OF_A_TAXON:
-            yield homologue

@@ -6,7 +6,7 @@ from assign.membership.result import Membership
 from assign.notices import Notice
 from tui.app.lines import ACCENT, BAD, BLANK, BOLD, DIM, PLAIN, WARN, Line, boxed, facts, heading, wrap
 from tui.app.views.charts import AXIS_WIDTH, area_chart
-from tui.evidence import DEPTH_MARKS, TIME_TICKS, membership_figures, time_position
+from tui.evidence import DEPTH_MARKS, TIME_TICKS, UNKNOWN_POWER, membership_figures, time_position
 from tui.wording import (
     OUTCOME_LABELS,
     REMARK_CODES,
@@ -64,7 +64,7 @@ def in_full(test: Membership, width: int, chart_height: int) -> list[Line]:
         apart = f"{found.differences:,} of {found.sites:,} sites ({found.differences / found.sites:.1%})"
         lines += wrap(f"It differs from that species' nearest reference at {apart}.", width)
     if test.outcome != "untestable":
-        lines += wrap(power_sentence(test) or "Power is unknown: no other species was there to try.", width)
+        lines += wrap(power_sentence(test) or UNKNOWN_POWER, width)
     if len(test.curve) > 1:
         lines += [BLANK, heading("L(T): likelihood of a split T ago", width)]
         lines += _curve(test.curve, min(width, 100), chart_height)
