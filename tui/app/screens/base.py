@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -18,6 +19,7 @@ from tui.app.lines import ACCENT, DIM, Line
 from tui.app.widgets.bars import activity, key_bar, key_hints, top_bar
 from tui.app.widgets.dialogs import Dialog, Field, Form, Question
 from tui.app.widgets.line_view import Bar
+from tui.app.widgets.table import Table
 from tui.app.workspace import REFERENCE_LANE
 from tui.output import Row, write_rows
 
@@ -180,6 +182,7 @@ class MainScreen(Screen[None]):
         self._drawn_status = self._status(width)
         return self._drawn_status
 
+    @on(Table.Highlighted)
     def _refresh_status(self) -> None:
         if self.is_current and self._status(self.size.width) != self._drawn_status:
             self.query(Bar).refresh()  # the keys that work change with it
