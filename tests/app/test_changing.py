@@ -29,7 +29,7 @@ async def test_a_species_page_decides_on_its_records(app, db):
         assert "excluded" in user.sees
         await user.press("down", "l")
         await user.fill(f"{species.split()[0]} inedita", "a new species")
-        assert "as a new name?" in " ".join(user.sees.replace("│", " ").split())
+        assert "A new name" in user.sees
         await user.press("y")
         assert specimens_of(user, species) == 3
         await user.press("u", "u", "escape")

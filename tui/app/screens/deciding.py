@@ -57,7 +57,8 @@ def ask_to_relabel(screen: MainScreen, subject: Subject) -> None:
         except UnknownTaxonError as error:
             if len(name.replace("_", " ").split()) < 2:
                 raise
-            question = f"{explain(error).rstrip('.')}  Add {name} as a new name?"
+            why = explain(error)
+            question = f"{why}{'' if why.endswith('?') else '.'} Add {name} as a new name?"
             return Question("A new name", question[0].upper() + question[1:], lambda: start(new=True))
         start(new=False)
         return None
