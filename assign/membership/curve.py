@@ -69,7 +69,7 @@ def _integrate(
 ) -> None:
     """Each node keeps its own running sum in `lanes` until a block ends, so that the loops vectorise."""
     power = slope - (samples.shape[1] - HEIGHTS + 1)
-    count = nodes.shape[1]
+    count = len(_LOGITS)
     per_block = len(samples) // len(sums)
     log_limit, log_first, log_step = math.log(limit), math.log(times[1]), math.log(times[2] / times[1])
     remaining, factor, growth, steepness = scratch[2], scratch[3], scratch[4], scratch[5]
@@ -104,11 +104,9 @@ def _integrate(
             highest = limit * times[t]
             for j in range(count):
                 allowed = min(max((highest - join * nodes[_CELL_START, j]) * steepness[j], 0.0), 1.0)
-                remaining[j] = allowed * survival[j] * factor[j]
-            for j in range(count):
-                mass[j] += remaining[j]
-                moment[j] += remaining[j] * join * nodes[_FRACTION, j]
-            for j in range(count):
+                density = allowed * survival[j] * factor[j]
+                mass[j] += density
+                moment[j] += density * join * nodes[_FRACTION, j]
                 factor[j] *= growth[j]
                 survival[j] = survival[j] * survival[j] if survival[j] > 1e-130 else 0.0
         if (index + 1) % per_block == 0:

@@ -18,8 +18,8 @@ _BLOCKS = 12
 class Effort(NamedTuple):
     """Sweeps at first and at most (fewer above ten references), and the Monte Carlo error to stop at."""
 
-    first: int = 108
-    most: int = 864
+    first: int = 132
+    most: int = 1056
     error: float = 0.09
 
 
