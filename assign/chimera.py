@@ -22,6 +22,7 @@ _MOST_LEFT = 0.5  # unexplained differences for each explained one
 _MOST_CHANCE = 0.005  # of so clean a run, were the telling sites in random order
 _GAP_COST = 0.125  # of a site that a reference does not cover, in differences
 _MAIN_PARENTS = 8
+_BURST = 5  # bases
 
 Costs = NDArray[np.float32]
 
@@ -66,7 +67,8 @@ def find_splice(
     inside[start:end] = True
     for_other, for_main = (costs[main] == 1) & (costs[other] == 0), (costs[other] == 1) & (costs[main] == 0)
     telling = np.flatnonzero(for_other & inside)
-    explained = min(float(totals.min()) - left, len(telling))
+    for_other, for_main = _without_bursts(for_other), _without_bursts(for_main)
+    explained = min(float(totals.min()) - left, int((for_other & inside).sum()))
     unexplained = np.count_nonzero(np.where(inside, costs[other], costs[main]) == 1)
     if explained < _FEWEST_SITES - 0.5 or unexplained > _MOST_LEFT * explained:
         return None
@@ -102,6 +104,14 @@ def _parents(
         names += [name] * len(nearest)
         costs.append(cost[nearest])
     return names, np.concatenate(costs)
+
+
+def _without_bursts(sites: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Differences that follow each other closely count once: they are often one insertion, badly aligned."""
+    places = np.flatnonzero(sites)
+    spaced = sites.copy()
+    spaced[places[1:][np.diff(places) <= _BURST]] = False
+    return spaced
 
 
 def _chance(for_other: NDArray[np.bool_], for_main: NDArray[np.bool_], inside: NDArray[np.bool_]) -> float:

@@ -13,7 +13,7 @@ from assign.trees.backbone import leaves_under, sister_taxon
 from assign.trees.lanes import Floats, Record, Words
 from assign.trees.likelihood import change_rate, log_likelihood, merge, update_partial
 from assign.trees.model import LENGTH_PRIOR_RATE
-from assign.trees.parsimony import changes, merge_sets, update_sets
+from assign.trees.parsimony import changes, cost_on_edge, merge_sets
 from assign.trees.topology import MAX_ENDS, QUERY
 from refdb.jit import step
 
@@ -36,14 +36,9 @@ POSITIONS = np.dtype(
 @step
 def screen(positions: Record, tree: Record, backbone: Record, sets: Words, edges: int) -> bool:
     """Keep the edges where the query adds few changes, the best first. Returns whether their taxa differ."""
-    spare = tree.across[QUERY]
     best = 0
     for number in range(edges):
-        end = tree.edges[number]
-        update_sets(tree, sets, end)
-        update_sets(tree, sets, tree.across[end])
-        merge_sets(tree, sets, spare, end, tree.across[end])
-        positions.cost[number] = changes(tree, sets, spare, QUERY)
+        positions.cost[number] = cost_on_edge(tree, sets, tree.across[QUERY], tree.edges[number])
         if positions.cost[number] < positions.cost[best]:
             best = number
     cheapest = positions.cheapest = positions.cost[best]

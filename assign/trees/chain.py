@@ -6,18 +6,18 @@ from assign.draws import uniform
 from assign.trees.backbone import list_constraints, take_credit
 from assign.trees.lanes import FLOAT_LANES, Floats, Record, Words, new_record
 from assign.trees.model_moves import change_model
-from assign.trees.moves import CHAIN, regraft, stretch_edge
+from assign.trees.moves import ANYWHERE, CHAIN, measure_depths, regraft, stretch_edge
 from assign.trees.parsimony import CHUNK
 from assign.trees.place import Numbers, place_in_full
 from assign.trees.sites import set_leaf_bases, set_leaf_partials
-from assign.trees.topology import LEAF_SET, MAX_LEAVES, QUERY, list_edges
+from assign.trees.topology import LEAF_SET, MAX_LEAVES, QUERY, list_edges, turn
 from refdb.jit import kernel
 from refdb.ranks import RANK_COUNT
 from refdb.sequence import Codes
 
-_QUERY_VISITS = 4  # in one sweep
-_MARGIN = 2
-_NO_MARGIN = 1 << 20
+_QUERY_VISITS = 6  # in one sweep
+_NEAR = 4  # edges from the query
+_FAR_SHARE = 0.1
 
 
 class Chain:
@@ -70,9 +70,10 @@ def _sweep(
     sweeps: int,
     posterior: Floats,
 ) -> None:
-    """A sweep updates the model and every length, and regrafts about as many subtrees as there are leaves."""
+    """A sweep updates the model and every length, then regrafts subtrees, most of them near the query."""
     inner_ends = 3 * (tree.leaves - 2)
-    between = tree.leaves // _QUERY_VISITS + 2
+    between = inner_ends // _QUERY_VISITS + 2
+    measure_depths(chain, tree)
     for _ in range(sweeps):
         change_model(chain, tree, model, partials)
         for number in range(list_edges(tree, tree.leaves - 1)):
@@ -80,9 +81,10 @@ def _sweep(
         for move in range(_QUERY_VISITS * between):
             counted = move % between == 0
             stalk = tree.across[QUERY] if counted else MAX_LEAVES + int(uniform(chain.random) * inner_ends)
-            if counted:
+            radius = (
+                ANYWHERE if uniform(chain.random) < _FAR_SHARE else 1 + int(uniform(chain.random) * _NEAR)
+            )
+            if min(chain.depth[stalk], chain.depth[turn(stalk)]) <= radius:
+                regraft(chain, tree, model, backbone, sets, partials, stalk, radius, counted)
                 stretch_edge(chain, tree, model, partials, stalk)
-            # Now and then no edge is screened out, so that every allowed tree can be reached.
-            margin = _NO_MARGIN if uniform(chain.random) < 0.02 else _MARGIN + counted
-            regraft(chain, tree, model, backbone, sets, partials, stalk, margin, counted)
     take_credit(backbone, tree.leaves - 1, float(sweeps * _QUERY_VISITS), posterior)

@@ -1,14 +1,15 @@
 """The `mcmc` engine: independent chains over trees, run until their Monte Carlo error is small."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from assign.trees.chain import Chain
+from assign.trees.lanes import Floats
 from assign.trees.newick import Shape, shape_of
 from assign.trees.place import Numbers
+from refdb.progress import Progress
 from refdb.ranks import NO_TAXON
 from refdb.sequence import ANY_BASE, NO_BASE, Codes
 
@@ -38,7 +39,7 @@ def sample(
     seed: int,
     *,
     keep_trees: bool = False,
-    progress: Callable[[str, int, int | None], None] | None = None,
+    progress: Progress | None = None,
     target_error: float = TARGET_ERROR,
     max_sweeps: int = MAX_SWEEPS,
 ) -> Sampled:
@@ -50,7 +51,9 @@ def sample(
         for heat in _SCATTER:
             chain.run(_SLICE, heat)
     limit = max(max_sweeps // _SLICE, _MIN_SLICES)
-    slices, trees, next_check = [], [], _MIN_SLICES
+    slices: list[list[Floats]] = []
+    trees: list[Shape] = []
+    next_check = _MIN_SLICES
     while True:
         if progress:
             progress("Sampling trees", len(slices) * _SLICE, None)

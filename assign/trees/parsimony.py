@@ -52,3 +52,12 @@ def update_sets(tree: Record, sets: Words, end: int) -> None:
     for place in range(claim_stale(tree, end, BASE_SETS) - 1, -1, -1):
         left, right = children(tree, tree.queue[place])
         merge_sets(tree, sets, tree.queue[place], left, right)
+
+
+@step
+def cost_on_edge(tree: Record, sets: Words, stalk: int, end: int) -> int:
+    """The changes that the pruned subtree across from `stalk` would add on the edge of `end`."""
+    update_sets(tree, sets, end)
+    update_sets(tree, sets, tree.across[end])
+    merge_sets(tree, sets, stalk, end, tree.across[end])
+    return changes(tree, sets, stalk, tree.across[stalk])

@@ -68,8 +68,8 @@ def place(alignments: Codes, sizes: Numbers, lengths: Numbers, lineages: Numbers
         room = max(leaves, room[0]), max(width, room[1])
         _local.workspace, _local.room = new_workspace(*room), room
     posterior = np.zeros(lineages.shape, np.float32)
-    numbers = (np.ascontiguousarray(array, np.int32) for array in (sizes, lengths, lineages))
-    _place(np.ascontiguousarray(alignments), *numbers, posterior, False, *_local.workspace)
+    sizes, lengths, lineages = (np.ascontiguousarray(array, np.int32) for array in (sizes, lengths, lineages))
+    _place(np.ascontiguousarray(alignments), sizes, lengths, lineages, posterior, False, *_local.workspace)
     return posterior
 
 
@@ -118,7 +118,7 @@ def _place(
 ) -> None:
     """Unless `in_full`, work on a query stops as soon as only one answer is possible."""
     for query in range(len(sizes)):
-        size = np.int64(sizes[query])
+        size = sizes[query]
         if size == 0:
             continue
         read_lineages(backbone, tree, lineages[query], size)
