@@ -115,7 +115,7 @@ def _without_bursts(sites: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _chance(for_other: NDArray[np.bool_], for_main: NDArray[np.bool_], inside: NDArray[np.bool_]) -> float:
-    """The hypergeometric chance of the sites' split between inside and outside, times the places for a run."""
+    """The hypergeometric chance of the split between inside and outside, times the places for a run."""
     telling = for_other | for_main
     ways = math.prod(
         math.comb(int((telling & part).sum()), int((for_other & part).sum())) for part in (inside, ~inside)

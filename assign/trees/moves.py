@@ -39,7 +39,7 @@ CHAIN = np.dtype(
         # Exchange rates and frequencies are ratios of Exp(1) variables, which makes them flat Dirichlet.
         ("shares", np.float64, 4),
         ("depth", np.int64, MAX_ENDS),  # steps from the query's edge to that of an end
-        # The edges that a pruned subtree may go to, and the changes that it would add there.
+        # The edges that a pruned subtree may go to, and the changes that it would add there plus the fewest.
         ("edges", np.int64, MAX_ENDS),
         ("cost", np.int64, MAX_ENDS),
         # The points on those edges.
@@ -92,12 +92,12 @@ def _list_targets(
         chain.cost[number] = cost_on_edge(tree, sets, stalk, chain.edges[number])
         cheapest = min(cheapest, chain.cost[number])
     limit = (
-        1 << 30 if uniform(chain.random) < _UNSCREENED else cheapest + 2 + (subtree == QUERY) + cheapest // 8
+        1 << 30 if uniform(chain.random) < _UNSCREENED else cheapest + 2 + (subtree == QUERY) + cheapest // 5
     )
     kept = 0
     for number in range(1, count if chain.cost[1] <= limit else 0):
         if chain.cost[number] <= limit:
-            chain.edges[kept], chain.cost[kept] = chain.edges[number], chain.cost[number]
+            chain.edges[kept], chain.cost[kept] = chain.edges[number], chain.cost[number] + cheapest
             kept += 1
     return kept
 
@@ -110,7 +110,7 @@ def _weigh_points(
 
     Either the subtree carries one of its two old edges along, and may sit at either end of a target.
     Or it slides: a target of length t has m equal cells, and the subtree keeps its offset within a cell,
-    which brings a factor t / m. Its pendant length scales with 1 + the changes that it adds.
+    which brings a factor t / m. Its pendant length grows with the changes that it adds.
     """
     subtree, start = tree.across[stalk], chain.edges[0]
     carried, left_behind = tree.length[turn(stalk)], tree.length[turn(turn(stalk))]
@@ -127,7 +127,7 @@ def _weigh_points(
         ends, length = (end, tree.across[end]), tree.length[end]
         for side in ends:
             update_partial(tree, model, partials, side)
-        cells = 2 if carrying else min(1 + int(length * chain.sites / 3), _MAX_CELLS)
+        cells = 2 if carrying else min(1 + int(length * chain.sites / 6), _MAX_CELLS)
         if number == 0:
             offset = share * cells % 1.0
         pendant = tree.length[stalk] * (chain.cost[number] + 1) / (chain.cost[0] + 1)
