@@ -9,10 +9,10 @@ import numpy as np
 
 from assign.calibration.cases import SPECIMEN, Cases
 from assign.calibration.features import Candidates, Floats, describe
-from assign.calibration.network import Networks, built_in_networks
+from assign.calibration.network import INTRONS, LOOPS, USUAL
 from assign.homologues import Homologues, choose_homologues
 from assign.trees.place import place
-from refdb.markers import get_marker
+from refdb.markers import TRNL, get_marker
 from refdb.markers.genetic_codes import genetic_code
 from refdb.ranks import NO_TAXON, SPECIES
 from refdb.reference import Reference
@@ -32,7 +32,7 @@ class Assessment(NamedTuple):
     homologues: Homologues
     posterior: Floats  # [query, homologue, rank]
     candidates: Candidates
-    networks: Networks  # those that suit the reference
+    family: int  # of the networks that suit the reference
 
 
 def place_engine(homologues: Homologues) -> Floats:
@@ -61,7 +61,7 @@ class Library:
         homologues = choose_homologues(self.index, self.scope, hits)
         posterior = engine(homologues)
         candidates = describe(self.index, hits, homologues, posterior, self.depths, left_species, self.coding)
-        return Assessment(hits, homologues, posterior, candidates, self.networks)
+        return Assessment(hits, homologues, posterior, candidates, self.family)
 
     def assess_cases(self, cases: Cases) -> Assessment:
         """Assess each case as if what it leaves out were not in the reference."""
@@ -96,9 +96,9 @@ class Library:
         return self.index.depths(self.scope.specimens)
 
     @cached_property
-    def networks(self) -> Networks:
-        clusters = self.index.clusters
-        return built_in_networks(bool(clusters.backbone_starts[-1] < _SHORT * len(self.index.cluster_taxa)))
+    def family(self) -> int:
+        short = self.index.clusters.backbone_starts[-1] < _SHORT * len(self.index.cluster_taxa)
+        return LOOPS if short else INTRONS if self.marker == TRNL.name else USUAL
 
     @cached_property
     def coding(self) -> bool:

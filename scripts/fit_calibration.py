@@ -14,8 +14,9 @@ import numpy as np
 from splits import marker_of, split
 
 from assign.calibration.cases import SPECIMEN, Cases, draw_cases, draw_windows
+from assign.calibration.features import IS_CODING
 from assign.calibration.fit import CASES_AT_ONCE, Choices, choice_probabilities, choices_by_rank, join_choices
-from assign.calibration.network import BUILT_IN, Networks
+from assign.calibration.network import BUILT_IN, INTRONS, LOOPS, USUAL, Networks
 from assign.library import Library
 from refdb.ingest import import_files
 from refdb.parallel import map_threads
@@ -32,8 +33,9 @@ WHOLE_CASES = {
 PARTS, CASES_PER_PART, OUTSIDERS_PER_PART = 120, 80, 8
 UNITS, SUMMARIES = 48, 23
 CASES_PER_STEP, LEARNING_RATE = 256, 4e-3
-# Epochs and weight decay. All cases train both; a short loop says little, so its fit is held stiffer.
-USUAL, SHORT = (24, 0.25), (10, 3.0)
+# For each family: epochs, weight decay, and one in how many COI cases it learns from. The trnL sets have few
+# species, so their fits are held stiffer.
+RECIPES = {USUAL: (24, 0.25, 1), INTRONS: (8, 1.5, 8), LOOPS: (14, 3.5, 8)}
 
 
 def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Library, Cases]]:
@@ -118,14 +120,20 @@ def train(choices: Choices, epochs: int, decay: float, rng: np.random.Generator)
     return [layers[0], layers[1] * np.abs(last[:-1]), np.append(np.sign(last[:-1]), last[-1])]
 
 
+def thinned(choices: Choices, thinning: int) -> Choices:
+    kept = (choices.inputs[:, IS_CODING] == 0) | (choices.cases % thinning == 0)
+    return Choices(*(field[kept] for field in choices))
+
+
 def train_networks(by_rank: list[Choices], rng: np.random.Generator) -> Networks:
     """Species and genus get a network each. The ranks above, with few wrong calls, share one."""
     *above, genus, species = by_rank
     apart = [choices._replace(cases=choices.cases + (rank << 40)) for rank, choices in enumerate(above)]
     families = []
-    for epochs, decay in (USUAL, SHORT):
+    for epochs, decay, thinning in RECIPES.values():
         shared, *own = (
-            train(choices, epochs, decay, rng) for choices in (join_choices(apart), genus, species)
+            train(thinned(choices, thinning), epochs, decay, rng)
+            for choices in (join_choices(apart), genus, species)
         )
         families.append([np.stack(layer) for layer in zip(*[shared] * len(above), *own, strict=True)])
     return Networks(*map(np.stack, zip(*families, strict=True)))

@@ -15,6 +15,9 @@ NOVEL_SHARE = 1 / 3
 SPECIMEN = -1  # in place of a rank: only the specimen itself is left out
 
 _NOVEL_RANKS = {SPECIES: 0.87, GENUS: 0.10, FAMILY: 0.03}
+# The share of novel cases at which those of species alone are NOVEL_SHARE against the known ones. Genera and
+# families come on top: they are easy, and in the place of species would make the fit too sure.
+_FITTED_SHARE = NOVEL_SHARE / (NOVEL_SHARE + (1 - NOVEL_SHARE) * _NOVEL_RANKS[SPECIES])
 _FRAGMENT_SHARE = 0.3
 _SHORTEST_TO_CUT = 150
 _DRAWS_PER_SPECIES = 8
@@ -48,7 +51,7 @@ def draw_cases(
     count: int,
     rng: np.random.Generator,
     *,
-    novel_share: float = NOVEL_SHARE,
+    novel_share: float = _FITTED_SHARE,
     fragment_share: float = _FRAGMENT_SHARE,
 ) -> Cases:
     """Up to `count` cases in random order, from the `specimens` of each entry, all species alike.

@@ -26,7 +26,8 @@ from refdb.search.scoring import Ints
 
 Floats = NDArray[np.float32]
 
-_MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 27, 33, 39, 42, 42 + KINDS
+_MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 26, 32, 38, 41, 41 + KINDS
+IS_CODING = _MATCH + 9
 _NOTHING_NEAR = 0.3  # the distance to a taxon that no hit belongs to
 _DECAY = 1.5  # the log weight that each further difference costs a hit
 
@@ -157,7 +158,6 @@ def _describe_rivals(
         math.asinh((min(unnamed, distance + 0.03) - distance) * query.length),
         _log_distance(second),
     )
-    row[14] = k == 0
 
 
 @inlined_step

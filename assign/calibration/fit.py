@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from assign.calibration.cases import Cases, draw_cases
 from assign.calibration.features import Floats
-from assign.calibration.network import summarise
+from assign.calibration.network import built_in_networks, summarise
 from assign.calibration.probabilities import Doubles
 from assign.library import Library
 from refdb.parallel import map_threads
@@ -34,7 +34,7 @@ def fit_weights(
     library: Library, threads: int | None = None, progress: Progress | None = None, cases: Cases | None = None
 ) -> Floats:
     """Weights for `best_lineages`. A small reference gives few cases, and so stays near the built-in ones."""
-    index, networks = library.index, library.networks
+    index, networks = library.index, built_in_networks(library.family)
     if cases is None:
         cases = draw_cases(index, library.scope.specimens, CASES, np.random.default_rng(0))
     weights, count = networks.last.copy(), len(cases.entries)

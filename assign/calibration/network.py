@@ -12,6 +12,8 @@ from refdb.ranks import NO_TAXON
 from refdb.search.scoring import Ints
 
 BUILT_IN = Path(__file__).with_name("builtin.npz")
+# Each family of networks suits one kind of reference: any other, trnL introns, or short loops.
+USUAL, INTRONS, LOOPS = range(3)
 
 
 class Networks(NamedTuple):
@@ -23,10 +25,9 @@ class Networks(NamedTuple):
 
 
 @cache
-def built_in_networks(short: bool) -> Networks:
-    """The networks for a reference of short loops, or those for any other."""
+def built_in_networks(family: int) -> Networks:
     with np.load(BUILT_IN) as arrays:
-        return Networks(*(arrays[field][int(short)] for field in Networks._fields))
+        return Networks(*(arrays[field][family] for field in Networks._fields))
 
 
 def summarise(networks: Networks, candidates: Candidates) -> Floats:

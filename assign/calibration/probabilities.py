@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from assign.calibration.cases import NOVEL_SHARE
 from assign.calibration.features import Floats
-from assign.calibration.network import summarise
+from assign.calibration.network import built_in_networks, summarise
 from assign.calibration.sites import CANDIDATES
 from assign.library import Assessment
 from refdb.ranks import NO_TAXON, PHYLUM, SPECIES
@@ -40,7 +40,9 @@ def best_lineages(
     homologues, candidates = assessment.homologues, assessment.candidates
     queries = np.arange(len(candidates.taxa))
     first = candidates.taxa != NO_TAXON
-    scores = (summarise(assessment.networks, candidates) * weights[:, None, :]).sum(axis=-1, dtype=np.float64)
+    scores = (summarise(built_in_networks(assessment.family), candidates) * weights[:, None, :]).sum(
+        axis=-1, dtype=np.float64
+    )
     odds = np.exp(np.minimum(scores, 30)) * first
     fitted = odds / (1 + odds.sum(axis=-1, keepdims=True))
 

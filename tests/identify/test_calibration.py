@@ -5,7 +5,7 @@ import pytest
 
 from assign.calibration.cases import SPECIMEN, draw_cases
 from assign.calibration.fit import Choices, fit_choices
-from assign.calibration.network import summarise
+from assign.calibration.network import built_in_networks, summarise
 from assign.calibration.sites import CANDIDATES
 from assign.library import Library
 from assign.prepare import _kind, prepare
@@ -22,7 +22,7 @@ def assessed(tmp_path_factory):
     with Reference.open(tmp_path_factory.mktemp("calibration") / "ref.db", create=True) as reference:
         import_records(reference, Simulation("COI", species=60, specimens=300).records(), "COI")
         library = Library.load(reference, "COI")
-    cases = draw_cases(library.index, library.index.specimens, 90, np.random.default_rng(1), fragment_share=0)
+    cases = draw_cases(library.index, library.index.specimens, 90, np.random.default_rng(1), novel_share=1 / 3, fragment_share=0)
     return library, cases, library.assess_cases(cases)
 
 
@@ -55,7 +55,7 @@ def test_margins_count_differences_site_by_site(assessed):
 
 def test_the_network_kernel_is_two_rectified_layers(assessed):
     library, _, assessment = assessed
-    networks, values = library.networks, assessment.candidates.features
+    networks, values = built_in_networks(library.family), assessment.candidates.features
     for layer in (networks.first, networks.second):
         values = np.maximum(np.einsum("qrki,rij->qrkj", values, layer[:, :-1]) + layer[:, None, -1], 0)
     present = assessment.candidates.taxa != NO_TAXON
