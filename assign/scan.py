@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 WINDOW = 100
 STEP = 25
-COLUMNS = ("query", "start", "end", "taxon", "p", "best", "best_p", "identity", "chimera", "note")
+COLUMNS = ("query", "start", "end", "taxon", "p", "best", "best_p", "identity", "chimera", "splice", "note")
+_WORTH_NAMING = 0.05
 
 # Bases from first to last, counted from 1 in the query as given; or the name of a primer pair.
 Fragment = tuple[int, int] | str
@@ -33,7 +34,7 @@ class Window:
     start: int
     end: int
     p: float | None = None  # the scanned taxon's tree posterior; None where `note` says why
-    best: str | None = None  # the likeliest taxon at the same rank
+    best: str | None = None  # the likeliest taxon at the same rank, unless all are unlikely
     best_p: float | None = None
     identity: float | None = None
     note: str | None = None
@@ -55,7 +56,12 @@ class Scan:
 
     def rows(self) -> list[dict[str, object]]:
         """The values of `COLUMNS`, for each window."""
-        whole = {"query": self.query, "taxon": self.taxon, "chimera": self.splice and str(self.splice)}
+        whole: dict[str, object] = {
+            "query": self.query,
+            "taxon": self.taxon,
+            "chimera": "yes" if self.splice else "no" if self.taxon else None,
+        }
+        whole["splice"] = self.splice and str(self.splice)
         return [whole | asdict(window) for window in self.windows] or [whole | {"note": self.problem}]
 
     def as_json(self) -> dict[str, object]:
@@ -177,7 +183,7 @@ def _describe(span: tuple[int, int], result: Identification, taxon_id: int, rank
         return replace(window, note=_reason(result))
     rivals = [call for call in result.tree_posterior if call.rank == rank]
     window = replace(window, p=next((call.p for call in rivals if call.taxon_id == taxon_id), 0.0))
-    if best := max(rivals, key=lambda call: call.p, default=None):
+    if (best := max(rivals, key=lambda call: call.p, default=None)) and best.p >= _WORTH_NAMING:
         window = replace(window, best=best.taxon, best_p=best.p)
     if result.tree_error is not None:
         window = replace(

@@ -68,4 +68,6 @@ def command(
                     )
                 yield from [found.as_json()] if chosen_as == "json" else found.rows()
 
-        write_rows(rows(), COLUMNS, format_name, output, about=provenance(reference, settings) | stretches)
+        about = provenance(reference, settings) | stretches
+        shown = [column for column in COLUMNS if column != "splice"]  # standard error has it
+        write_rows(rows(), COLUMNS, format_name, output, about=about, table_columns=shown)
