@@ -99,6 +99,8 @@ def _record(entry: _Entry, name: str, keep_unverified: bool, *, closed: bool) ->
     stated = _LENGTH.search(entry.first)
     if stated and stated[2].lower() == "aa":
         problem = PROTEIN
+    elif not accession:
+        problem = "the record has no accession or name"
     elif not closed:
         problem = "the record is cut short: it has no closing //"
     elif sequence and stated and len(sequence) != int(stated[1]):

@@ -84,9 +84,14 @@ def _genbank_queries(source: Source) -> Iterator[Query]:
 
     for record in parse_genbank(source.lines(), source.name, keep_unverified=True):
         if isinstance(record, Skipped):
-            yield Query(record.accession, "", record.reason)
+            yield Query(record.accession or _place_id(record.origin), "", record.reason)
         else:
             yield make_query(record.accession, record.sequence)
+
+
+def _place_id(origin: str) -> str:
+    """`line_7` or `row_7`, for a record that has no id."""
+    return "_".join(origin.split()[-2:])
 
 
 def _sheet_queries(source: Source) -> Iterator[Query]:
@@ -97,7 +102,7 @@ def _sheet_queries(source: Source) -> Iterator[Query]:
     for table in find_tables(source, QUERIES, lambda fields: len(fields) == len(QUERIES)):
         found = True
         for row in table.read(QUERIES):
-            name = row.cells.get("id") or "_".join(row.origin.split()[-2:])
+            name = row.cells.get("id") or _place_id(row.origin)
             yield (
                 Query(name, "", row.problem)
                 if row.problem

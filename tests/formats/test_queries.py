@@ -86,6 +86,11 @@ def test_sheets_and_genbank(file):
     assert read(table, file(samples.GENBANK)) == [("1", BASES), ("AB000001.2", BASES)]
 
 
+def test_a_genbank_record_with_no_name_is_known_by_its_line(file):
+    nameless = "\nLOCUS     ;\nORIGIN\n        1 acgt\n//\n"
+    assert read(file(nameless)) == [("line_2", "the record has no accession or name")]
+
+
 def test_a_folder_is_read_in_name_order(file, tmp_path, caplog):
     for name, text in {
         "b.fa": ">b\nAC\n",
