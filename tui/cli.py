@@ -1,6 +1,7 @@
 """The `conspec` command: finds the subcommand, and turns expected failures into one line."""
 
 import difflib
+import gc
 import importlib
 import io
 import logging
@@ -82,4 +83,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # as in the files that -o writes
-    cli(prog_name="conspec")
+    # Loading numba makes a million objects that live to the end, and each collection would visit them all.
+    gc.set_threshold(50_000)
+    try:
+        cli(prog_name="conspec")
+    finally:
+        gc.freeze()
