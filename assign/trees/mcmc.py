@@ -14,7 +14,7 @@ from refdb.ranks import NO_TAXON
 from refdb.sequence import ANY_BASE, NO_BASE, Codes
 
 TARGET_ERROR = 0.01
-MAX_SWEEPS = 5000  # for each chain
+MAX_SWEEPS = 10_000  # for each chain
 
 _CHAINS = 4
 _SLICE = 10  # sweeps
