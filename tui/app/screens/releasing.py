@@ -1,5 +1,6 @@
 """Dialogs that write packs: a curator's release, and a station's vouchers."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,7 @@ def release_form(screen: "Sync") -> Form:
         return screen.save_file(file, write)
 
     fields = [
-        Field("File", "release.conspec"),
+        Field("File", f"{reference.path.stem}-{date.today()}.conspec"),
         Field("Only taxa", hint="names with commas between; empty for all", required=False),
         Field("Hide places of", hint="sensitive taxa, or a list's file", required=False),
         Field("Update since", hint="an earlier pack, to write only what changed", required=False),

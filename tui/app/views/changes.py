@@ -21,7 +21,10 @@ class Outcome:
     def draw(self, width: int) -> list[Line]:
         if self.failed:
             return [*boxed(f"! {self.title}", self.lines, width, BAD), BLANK]
-        lines = [heading(self.title, width), *(line for text in self.lines for line in wrap(text, width))]
+        lines = [
+            heading(self.title, width),
+            *(line for text in self.lines for line in wrap(text.strip(), width, label=("· ", DIM))),
+        ]
         shown = [[row[column] for column in self.columns] for row in self.rows[:_ROWS_SHOWN]]
         widths = [min(max(map(len, column)), width // 3) + 2 for column in zip(*shown, strict=True)]
         lines += [BLANK] if shown else []
