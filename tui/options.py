@@ -78,6 +78,13 @@ threads = click.option(
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1, help="Seed of all random draws.")
 computing = combined(threads, seed)
+novel_share = click.option(
+    "--novel-share",
+    type=PROBABILITY,
+    default=1 / 3,
+    show_default="1/3",
+    help="The share of specimens that are of species which the reference lacks.",
+)
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address, such as tcp://host:8786."
 )

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from refdb.formats.columns import NO_VALUE
-from refdb.formats.higher_taxa import DOMAINS, evident_rank, is_between_ranks
 from refdb.ranks import FAMILY, RANKS, SPECIES
+from refdb.taxonomy.higher_taxa import DOMAINS, evident_rank, is_between_ranks
 from refdb.taxonomy.names import parse_name
 
 Lineage = dict[str, str]

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import lru_cache
 
 from refdb.formats.coordinates import parse_position
-from refdb.formats.higher_taxa import DOMAINS, evident_rank
 from refdb.formats.lineages import (
     Lineage,
     deepest_name,
@@ -19,6 +18,7 @@ from refdb.formats.lineages import (
 from refdb.formats.row_records import GENBANK_ACCESSION, PROCESS_ID, TAXID
 from refdb.ranks import RANKS
 from refdb.records import SourceRecord
+from refdb.taxonomy.higher_taxa import DOMAINS, evident_rank
 
 _LONGEST = 5_000  # characters of a title that are searched for a name
 _SINTAX = re.compile(r"(?:^|[; ])tax=([^;]*)")

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from refdb.ranks import GENUS, RANKS
+from refdb.taxonomy.higher_taxa import ANIMALS, KINGDOM_OF_PHYLUM, PLANTS, evident_rank, is_between_ranks
 from refdb.taxonomy.names import Name, is_open, parse_name, tidy
 
 Lineage = dict[str, str]
-
-ANIMALS, PLANTS = "Animalia", "Plantae"
 
 _KINGDOMS = {
     **dict.fromkeys(("animalia", "metazoa"), ANIMALS),
@@ -20,19 +19,8 @@ _KINGDOMS = {
     **dict.fromkeys(("archaea", "methanobacteriati", "nanobdellati", "thermoproteati"), "Archaea"),
     "fungi": "Fungi",
 }
-_PHYLA = {
-    ANIMALS: "Acanthocephala Annelida Arthropoda Brachiopoda Bryozoa Chaetognatha Chordata Cnidaria"
-    " Ctenophora Echinodermata Gastrotricha Hemichordata Mollusca Nematoda Nematomorpha Nemertea Onychophora"
-    " Platyhelminthes Porifera Rotifera Tardigrada",
-    PLANTS: "Anthocerotophyta Bryophyta Charophyta Chlorophyta Cycadophyta Lycopodiophyta Magnoliophyta"
-    " Marchantiophyta Pinophyta Pteridophyta Streptophyta Tracheophyta",
-    "Fungi": "Ascomycota Basidiomycota Chytridiomycota Glomeromycota Mucoromycota Zygomycota",
-}
-_KINGDOM_OF_PHYLUM = {phylum: kingdom for kingdom, phyla in _PHYLA.items() for phylum in phyla.split()}
 _BLANKS = frozenset(("", "-", "na", "n/a", "nan", "none", "null", "unassigned", "root"))
 _DOMAINS = frozenset(("eukaryota", "eukarya", "eukaryotes", "cellular organisms"))
-_RANK_ENDINGS = {"idae": "family", "aceae": "family", "iformes": "order", "ales": "order", "optera": "order"}
-_UNKEPT_ENDINGS = ("inae", "oidea", "oideae")
 
 
 def accepted_kingdom(name: str) -> str | None:
@@ -43,7 +31,7 @@ def clean_lineage(given: Mapping[str, str], raw_name: str = "") -> Lineage:
     """Names by rank, from the top down, with no placeholder and no species for an open name."""
     lineage = {rank: higher for rank in RANKS[: GENUS + 1] if (higher := _higher_name(given.get(rank) or ""))}
     kingdom = lineage.pop("kingdom", "")
-    kingdom = accepted_kingdom(kingdom) or _KINGDOM_OF_PHYLUM.get(lineage.get("phylum", "")) or kingdom
+    kingdom = accepted_kingdom(kingdom) or KINGDOM_OF_PHYLUM.get(lineage.get("phylum", "")) or kingdom
     if kingdom:
         lineage = {"kingdom": kingdom, **lineage}
 
@@ -67,13 +55,9 @@ def lone_name(given: Mapping[str, str], raw_name: str) -> str | None:
 
 def likely_rank(name: str) -> str | None:
     """The rank of a lone name by its ending, or None for a rank that conspec does not keep."""
-    if name in _KINGDOM_OF_PHYLUM:
-        return "phylum"
     if accepted_kingdom(name):
         return "kingdom"
-    if name.endswith(_UNKEPT_ENDINGS):
-        return None
-    return next((rank for ending, rank in _RANK_ENDINGS.items() if name.endswith(ending)), "genus")
+    return evident_rank(name) or (None if is_between_ranks(name) else "genus")
 
 
 def are_homonyms(one: Mapping[str, str], other: Mapping[str, str]) -> bool:

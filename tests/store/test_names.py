@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refdb.ranks import RANKS
-from refdb.taxonomy.lineages import clean_lineage
+from refdb.taxonomy.lineages import clean_lineage, likely_rank
 from refdb.taxonomy.names import parse_name
 
 
@@ -64,3 +64,11 @@ def test_any_lineage_comes_out_in_rank_order_without_blanks(given, raw_name):
     lineage = clean_lineage(given, raw_name)
     assert list(lineage) == [rank for rank in RANKS if rank in lineage]
     assert all(name.strip() for name in lineage.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "rank"),
+    [("Spodoptera", "genus"), ("Diptera", "order"), ("Polychaeta", "class"), ("Noctuinae", None)],
+)
+def test_a_lone_name_gets_the_rank_that_it_shows(name, rank):
+    assert likely_rank(name) == rank

@@ -26,13 +26,7 @@ from tui.membership_options import test_options
     default=TESTS,
     help="The most true members to test at each depth. 0 skips the membership test.",
 )
-@click.option(
-    "--novel-share",
-    type=options.PROBABILITY,
-    default=1 / 3,
-    show_default="1/3",
-    help="The share of cases whose whole species is left out.",
-)
+@options.novel_share
 @test_options
 @click.option(
     "--report", type=options.FILE, metavar="FILE.html", help="Also draw the curves on one offline page."

@@ -7,7 +7,7 @@ from tui import options
 from tui.membership_options import test_options
 
 
-@click.command("identify")
+@click.command("identify", short_help="Assign queries to taxa, and test their best species.")
 @click.argument("queries", nargs=-1, required=True, type=options.FILE)
 @options.db
 @click.option(
@@ -20,13 +20,7 @@ from tui.membership_options import test_options
 @click.option(
     "--min-probability", type=options.PROBABILITY, default=0.8, help="The least probability of an answer."
 )
-@click.option(
-    "--novel-share",
-    type=options.PROBABILITY,
-    default=1 / 3,
-    show_default="1/3",
-    help="The share of your specimens that you expect to be of species which the reference lacks.",
-)
+@options.novel_share
 @click.option("--exclude", multiple=True, metavar="NAME", help="Leave out a record or taxon. Repeatable.")
 @click.option(
     "--include",

@@ -1,15 +1,25 @@
-"""Tell the rank of a name above genus, for files that give names without ranks."""
+"""Tell the rank of a name above genus, and a phylum's kingdom, where a source does not say."""
 
 DOMAINS = frozenset({"Eukaryota", "Eukarya", "Bacteria", "Archaea", "Viruses"})
+ANIMALS, PLANTS = "Animalia", "Plantae"
+
+_PHYLA = {
+    ANIMALS: """
+        Acanthocephala Annelida Arthropoda Brachiopoda Bryozoa Chaetognatha Chordata Cnidaria Ctenophora
+        Echinodermata Gastrotricha Hemichordata Kinorhyncha Mollusca Nematoda Nematomorpha Nemertea
+        Onychophora Placozoa Platyhelminthes Porifera Priapulida Rotifera Tardigrada Xenacoelomorpha""",
+    PLANTS: """
+        Anthocerotophyta Bryophyta Charophyta Chlorophyta Cycadophyta Lycopodiophyta Magnoliophyta
+        Marchantiophyta Pinophyta Pteridophyta Streptophyta Tracheophyta""",
+    "Fungi": "Ascomycota Basidiomycota Chytridiomycota Glomeromycota Mucoromycota Zygomycota",
+}
+KINGDOM_OF_PHYLUM = {phylum: kingdom for kingdom, phyla in _PHYLA.items() for phylum in phyla.split()}
 
 # Names whose ending does not show their rank. A rank that is missed leaves a gap, which does no harm.
 _NAMES = {
     "kingdom": "Animalia Metazoa Plantae Viridiplantae Fungi Chromista Protista Protozoa",
-    "phylum": """
-        Acanthocephala Annelida Apicomplexa Arthropoda Bacillariophyta Brachiopoda Bryozoa Chaetognatha
-        Chlorophyta Chordata Ciliophora Cnidaria Ctenophora Cyanobacteriota Echinodermata Gastrotricha
-        Hemichordata Kinorhyncha Mollusca Nematoda Nematomorpha Nemertea Onychophora Placozoa Platyhelminthes
-        Porifera Priapulida Pseudomonadota Rhodophyta Rotifera Streptophyta Tardigrada Xenacoelomorpha""",
+    "phylum": " ".join(KINGDOM_OF_PHYLUM)
+    + " Apicomplexa Bacillariophyta Ciliophora Cyanobacteriota Pseudomonadota Rhodophyta",
     "class": """
         Actinopteri Actinopterygii Alphaproteobacteria Amphibia Anthozoa Arachnida Ascidiacea Asteroidea Aves
         Bivalvia Branchiopoda Cephalopoda Cestoda Chilopoda Chondrichthyes Chromadorea Clitellata Collembola
