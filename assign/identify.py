@@ -1,6 +1,7 @@
 """Identify queries against a reference: the entry point for commands, the app, the server and Python."""
 
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Self
@@ -23,7 +24,7 @@ from assign.settings import Settings
 from assign.verdict import decide
 from refdb.errors import ReferenceFileError
 from refdb.markers import get_marker
-from refdb.parallel import batches
+from refdb.parallel import batches, cancellable
 from refdb.progress import Progress
 from refdb.records import Query
 from refdb.reference import Reference
@@ -81,21 +82,15 @@ class Identifier:
         """
         from assign.cluster import map_work
 
-        stopped = False
-
-        def check(stage: str, done: int, total: int | None) -> None:
-            if stopped:
-                raise InterruptedError
-
-        work = partial(Identifier.identify_batch, progress=None if scheduler else check)
         size = self.batch_size * (_CLUSTER_BATCHES if scheduler and self.batch_size > 1 else 1)
-        done = map_work(self, work, batches(queries, size), scheduler)
-        try:
+
+        def start(check: Progress) -> Generator[list[Identification], None, None]:
+            work = partial(Identifier.identify_batch, progress=None if scheduler else check)
+            return map_work(self, work, batches(queries, size), scheduler)
+
+        with closing(cancellable(start)) as done:
             for results in done:
                 yield from results
-        finally:
-            stopped = True
-            done.close()
 
     def identify_batch(
         self, queries: Sequence[Query], progress: Progress | None = None

@@ -119,20 +119,8 @@ def scan_all(
     identifier: "Identifier", queries: Iterable[Query], taxon_id: int | None = None, **stretches: Any
 ) -> Iterator[Scan]:
     """`scan` for each query, in order, on every thread. Close the iterator to cancel."""
-    stopped = False
-
-    def check(stage: str, done: int, total: int | None) -> None:
-        if stopped:
-            raise InterruptedError
-
-    work = partial(scan, _for_scanning(identifier), taxon_id=taxon_id, progress=check, **stretches)
-    scans = map_threads(work, queries, identifier.threads)
-    try:
-        for found in scans:  # noqa: UP028 - `yield from` would wait for the threads before they are told
-            yield found
-    finally:
-        stopped = True
-        scans.close()
+    work = partial(scan, _for_scanning(identifier), taxon_id=taxon_id, **stretches)
+    return cancellable(lambda check: map_threads(partial(work, progress=check), queries, identifier.threads))
 
 
 def _for_scanning(identifier: "Identifier", **changes: Any) -> "Identifier":

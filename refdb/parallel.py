@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+from refdb.progress import Progress
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -44,3 +46,20 @@ def map_threads(
     threads = threads or available_threads()
     with ThreadPoolExecutor(threads) as pool:
         yield from ordered_results(lambda item: pool.submit(function, item), items, 4 * threads)
+
+
+def cancellable(start: Callable[[Progress], Generator[Result, None, None]]) -> Generator[Result, None, None]:
+    """The results of `start(progress)`. Once they are no longer wanted, `progress` raises in the threads."""
+    stopped = False
+
+    def check(stage: str, done: int, total: int | None) -> None:
+        if stopped:
+            raise InterruptedError
+
+    results = start(check)
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would wait for the threads before they are told
+            yield result
+    finally:
+        stopped = True
+        results.close()

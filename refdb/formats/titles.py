@@ -105,7 +105,8 @@ def _annotated(accession: str, annotations: dict[str, str]) -> SourceRecord:
     record = SourceRecord(accession, "", with_name(lineage, name), voucher=values.get("specimen_voucher"))
     if taxon := _OBITOOLS_TAXID.fullmatch(values.get("taxid", "")):
         record.ncbi_taxid = int(taxon[1])
-        name = name or tidy_name(taxon[2] or "")
+        # The name of a tribe or an infraorder would pass for a genus.
+        name = name or (tidy_name(taxon[2]) if taxon[3] in RANKS else "")
         if name and not record.lineage and taxon[3] in RANKS:
             record.lineage = name_lineage(name) if " " in name else {taxon[3]: name}
     record.raw_name = name or deepest_name(record.lineage) or names["species"].strip("0123456789")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from refdb.errors import UnknownTaxonError
 from refdb.ranks import RANK_COUNT, RANKS
-from refdb.taxonomy.lineages import PLANTS, Lineage, are_homonyms, likely_rank
+from refdb.taxonomy.higher_taxa import PLANTS
+from refdb.taxonomy.lineages import Lineage, are_homonyms, likely_rank
 from refdb.taxonomy.lookup import distinct_labels, taxa_named, taxon
 from refdb.taxonomy.names import parse_name
 

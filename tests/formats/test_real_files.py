@@ -42,7 +42,7 @@ IMPORTS = {
     "midori2/qiime_seqs.fasta": ("ND4L", 3, {}, "qiime_taxa.tsv"),
     "obitools/v1_phylonorway.fasta": ("trnL", 2209, {"synthetic": 6}),
     "obitools/v4_obipcr_trnl.fasta": ("trnL", 10, {}),
-    "obitools/v4_obitag_12S.fasta": ("12S", 8, {}),
+    "obitools/v4_obitag_12S.fasta": ("12S", 8, {"only the taxid": 2}),  # a tribe and an infraorder
     "qiime2/trnL-sequences.fasta": ("trnL", 2026, {"synthetic": 1}, "trnL-taxonomy.tsv"),
 }
 # Pattern: why `import --marker COI` refuses such a file.

@@ -10,24 +10,12 @@ from tui.membership_options import test_options
 @click.command("identify", short_help="Assign queries to taxa, and test their best species.")
 @click.argument("queries", nargs=-1, required=True, type=options.FILE)
 @options.db
-@click.option(
-    "--engine",
-    type=click.Choice(["place", "mcmc"], case_sensitive=False),
-    default="place",
-    help="Place the query on one tree, or sample trees (seconds a query).",
-)
+@options.homologues
 @click.option("--membership/--no-membership", default=True, help="Test the query against its best species.")
 @click.option(
     "--min-probability", type=options.PROBABILITY, default=0.8, help="The least probability of an answer."
 )
 @options.novel_share
-@click.option("--exclude", multiple=True, metavar="NAME", help="Leave out a record or taxon. Repeatable.")
-@click.option(
-    "--include",
-    multiple=True,
-    metavar="NAME",
-    help="Put a record or taxon in every homologue set. Repeatable.",
-)
 @test_options
 @click.option(
     "--group", is_flag=True, help="Add a `group` column that joins unidentified queries which match."
