@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from assign.results import Identification
 from refdb.errors import InputError
 from refdb.markers.amplicons import find_amplicon
-from refdb.parallel import batches, map_threads
+from refdb.parallel import batches, cancellable, map_threads
 from refdb.progress import Progress, silent
 from refdb.records import Query
 from refdb.sequence import reverse_complement
