@@ -1,9 +1,10 @@
 """Ordered work on a pool of threads. Kernels release the interpreter lock, so threads use every core."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -11,6 +12,8 @@ from refdb.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_worker = threading.local()
 
 
 def available_threads() -> int:
@@ -44,8 +47,18 @@ def map_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Generator[Result, None, None]:
     threads = threads or available_threads()
-    with ThreadPoolExecutor(threads) as pool:
-        yield from ordered_results(lambda item: pool.submit(function, item), items, 4 * threads)
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)) as pool:
+        try:
+            yield from ordered_results(lambda item: pool.submit(function, item), items, 4 * threads)
+        finally:
+            abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    """For a long item of `map_threads` to call now and then, so that Ctrl-C need not wait for its end."""
+    if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
+        raise CancelledError
 
 
 def cancellable(start: Callable[[Progress], Generator[Result, None, None]]) -> Generator[Result, None, None]:

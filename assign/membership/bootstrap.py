@@ -6,6 +6,7 @@ from assign.membership.null import THETAS
 from assign.membership.patterns import Floats, Model, Patterns
 from assign.membership.simulation import draw_alignment, draw_branches, draw_intervals
 from assign.membership.statistic import simulated_statistic
+from refdb.parallel import stop_if_abandoned
 
 _CANDIDATE_TREES = 4000
 
@@ -29,6 +30,7 @@ def count_reaching(
     weights = (chances * prior).ravel()
     reached = 0
     for number, drawn in enumerate(rng.choice(len(weights), count, p=weights / weights.sum()).tolist()):
+        stop_if_abandoned()
         branches = draw_branches(rng, intervals[drawn // len(THETAS)], rng.exponential())
         mutations = segregating if references > 1 else 0
         alignment = draw_alignment(rng, branches, thetas.flat[drawn], mutations, model, patterns.sites)
