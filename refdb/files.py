@@ -7,14 +7,28 @@ from pathlib import Path
 
 from refdb.errors import InputError
 
+_SQLITE = b"SQLite format 3\0"
+
 
 def is_stream(path: Path) -> bool:
     """Whether the path is a pipe or a device, which cannot be replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
-def draft_of(path: Path) -> Path:
+def is_database(path: Path) -> bool:
+    """Whether the file is SQLite's, as a reference, a pack and the history are."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+
+
+def draft_of(path: Path, *, over_database: bool = False) -> Path:
     """A hidden, unused name beside a file that is about to be written."""
+    if not over_database and is_database(path):
+        raise InputError(
+            f"{path}: is a reference or another database; write to another file"
+        )
     if path.is_dir():
         raise InputError(f"{path}: is a folder, not a file")
     target = path.resolve()
@@ -24,12 +38,12 @@ def draft_of(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, over_database: bool = False) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` when the block ends without an error."""
     if is_stream(path):
         yield path
         return
-    draft = draft_of(path)
+    draft = draft_of(path, over_database=over_database)
     try:
         yield draft
         with draft.open("rb+") as written:

@@ -43,9 +43,11 @@ def _checking_outputs(command: Callable[..., Any]) -> Callable[..., Any]:
         ]
         for name, path in given:
             if name in ("output", "report") and not is_stream(path):
-                draft_of(path)
                 if any(other != name and _same_file(path, used) for other, used in given):
                     raise InputError(f"{path}: this command also uses that file; write to another")
+                if path.suffix.lower() in (".db", ".sqlite", ".sqlite3", ".conspec"):
+                    raise InputError(f"{path}: -o is for printed results; name a reference with --db")
+                draft_of(path)
         return command(**arguments)
 
     return checked

@@ -49,7 +49,7 @@ def write_pack(
     """A sealed reference file. With `local` it holds only the station's own records, for its curator."""
     progress = progress or silent
     _refuse_to_overwrite(out, reference.path)
-    with replacing(out) as draft:
+    with replacing(out, over_database=True) as draft:
         try:
             with Reference.open(draft, create=True) as pack:
                 with reference.snapshot(), pack.transaction(progress):
@@ -105,7 +105,7 @@ def write_pack_update(
         manifest = _manifest(reference, chosen, cut, name or out.stem, (*base.credits, *credits), version)
         manifest = replace(manifest, kind="update", base=base.label, base_version=base.version)
         lines.seek(0)
-        with replacing(out) as draft:
+        with replacing(out, over_database=True) as draft:
             write_update(draft, manifest, lines)
     return manifest
 
@@ -156,11 +156,14 @@ def _manifest(
 
 
 def _refuse_to_overwrite(out: Path, *inputs: Path) -> None:
-    """A slip of the hand must not put a pack in the place of a working reference."""
+    """A slip of the hand must not put a pack in the place of a working reference, or of any other file."""
     if not out.exists():
         return
     if not out.is_file() or any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out}: cannot be written over; choose another name for the pack")
-    with suppress(ReferenceFileError):
+    try:
         if verify(out) is None:
             raise InputError(f"{out}: is a working reference, not a pack; choose another name for the pack")
+    except ReferenceFileError:
+        if out.stat().st_size and out.suffix not in (".conspec", ".update"):  # else a damaged pack
+            raise InputError(f"{out}: exists and is not a pack; choose another name for the pack") from None

@@ -59,7 +59,8 @@ class Manifest:
             "update": f"Update from {self.base} to",
             "local": "A station's own records,",
         }
-        head = f"{what[self.kind]} {self.label}: {self.records:,} records; {self.cut}."
+        cut = "" if self.kind == "local" and self.cut == Cut() else f"; {self.cut}"
+        head = f"{what[self.kind]} {self.label}: {self.records:,} records{cut}."
         return [head, *(f"Credit: {credit}" for credit in self.credits)]
 
     def to_json(self) -> str:

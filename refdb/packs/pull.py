@@ -132,7 +132,7 @@ def _copy(file: Path, db: Path) -> None:
     ):
         litter.unlink(missing_ok=True)
     try:
-        with replacing(db) as draft:
+        with replacing(db, over_database=True) as draft:
             shutil.copyfile(file, draft)
             verified_pack(draft)  # a failing stick may read differently the second time
     except OSError as error:
