@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from refdb.depth import ADEQUATE_SPECIMENS, TESTABLE_SPECIMENS, Depth, depth_level, depth_of
 from refdb.formats.name_lists import read_name_list
 from refdb.taxonomy.lookup import Taxon, distinct_labels, suggestions, taxa_named
-from refdb.taxonomy.names import parse_name
+from refdb.taxonomy.names import abbreviated, parse_name
 
 if TYPE_CHECKING:
     from refdb.reference import Reference
@@ -96,6 +96,10 @@ def _covered(reference: "Reference", match: Match, markers: list[str]) -> Covera
         return Coverage(name, AMBIGUOUS, suggestion=match.choices, note="several taxa have this name")
     if taxon and "species" not in taxon.lineage:
         return Coverage(name, NOT_SPECIES, note=f"its rank is {taxon.rank}")
+    if taxon is None and abbreviated(name):
+        close = tuple(suggestions(reference.sql, name))
+        status = SUGGESTION if close else NOT_SPECIES
+        return Coverage(name, status, suggestion=close, note="write the genus in full")
     if taxon is None and (close := _near_spellings(reference, _bare(name))):
         return Coverage(name, SUGGESTION, suggestion=close, note="no taxon has this name")
     if taxon is None and parse_name(name).species is None:

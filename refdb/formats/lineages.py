@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from refdb.formats.columns import NO_VALUE
 from refdb.ranks import FAMILY, RANKS, SPECIES
 from refdb.taxonomy.higher_taxa import DOMAINS, evident_rank, is_between_ranks
-from refdb.taxonomy.names import parse_name
+from refdb.taxonomy.names import parse_name, with_genus
 
 Lineage = dict[str, str]
 
@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(r"(?:kingdom|phylum|class|order|family|genus)[_ ]")
 def tidy_name(text: str) -> str:
     """The name with single spaces, or an empty string for the many ways to write that there is none."""
     name = " ".join(text.replace("_", " ").split())
-    if name[:-1].istitle() and name[:-1].isalpha():
+    if len(name) > 3 and name[:-1].istitle() and name[:-1].isalpha():
         name = name.removesuffix(".")
     return "" if name.lower() in _NO_NAME else name
 
@@ -49,8 +49,8 @@ def ranked_lineage(names: Mapping[str, str]) -> Lineage:
 
 def _full_name(parent: str, name: str) -> str:
     """`bus`, `A. bus` and `Aus bus` under `Aus` are all `Aus bus`."""
-    if parent and name.startswith(f"{parent[0]}. "):
-        return parent + name[2:]
+    if (expanded := with_genus(name, parent)) != name:
+        return expanded
     first, _, rest = name.partition(" ")
     if parent and rest and first.lower() == parent.partition(" ")[0].lower():
         return name

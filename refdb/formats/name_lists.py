@@ -14,7 +14,7 @@ from refdb.formats.rows import Row, text_rows, worksheets
 from refdb.formats.sheets import species_name
 from refdb.formats.source import Source
 from refdb.formats.tables import cell_value, find_tables
-from refdb.taxonomy.names import parse_name
+from refdb.taxonomy.names import abbreviated, parse_name, with_genus
 
 _LIST_MARK = re.compile(r"^(?:[0-9]+[.)]|[-*•])\s+")
 _LONGEST_NAME = 300
@@ -27,7 +27,10 @@ def read_name_list(path: Path) -> list[str]:
         kind = kind_of(source)
         if kind not in (Kind.OTHER, Kind.EMPTY):
             raise InputError(f"{source.name}: not a species list: expected a sheet, or one name to a line")
-        for name in filter(None, _names(source)):
+        genus = ""
+        for written in filter(None, _names(source)):
+            name = with_genus(written, genus)  # lists abbreviate the genus of the line before
+            genus = "" if abbreviated(name) else parse_name(name).first or ""
             names.setdefault(name.lower(), name[:_LONGEST_NAME])
     if not names:
         raise InputError(f"{path}: the list holds no names")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from refdb.errors import InputError
 from refdb.ingest.naming import Namer
 from refdb.ingest.report import ImportReport, Remark
+from refdb.ingest.spelling import near_namesakes
 from refdb.ingest.writer import RecordWriter
 from refdb.markers import get_marker, marker_name
 from refdb.progress import Progress, silent
@@ -167,6 +168,7 @@ def _importing(
     outermost = not reference.sql.in_transaction
     with reference.transaction(progress):
         before = _set_aside(reference) if outermost else {}
+        (last_taxon,) = reference.sql.execute("SELECT coalesce(max(id), 0) FROM taxa").fetchone()
         namer = Namer(Tree(reference.sql), resolved)
         writer = RecordWriter(reference.sql, namer, report, contaminants, replace)
         yield _Import(reference, writer, report, progress or silent)
@@ -174,6 +176,7 @@ def _importing(
             *_, parent, name = reference.taxon(taxon_id).lineage.values()
             reason = f"given under {' and '.join(sorted(parents))}; it stands under {parent}"
             report.remarks.append(Remark("disputed", name, reason))
+        report.remarks += near_namesakes(reference.sql, last_taxon)
         if outermost:
             reference.settle(progress)
             after = _set_aside(reference)

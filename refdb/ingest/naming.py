@@ -3,7 +3,7 @@
 from refdb.errors import UnknownTaxonError
 from refdb.records import SourceRecord
 from refdb.taxonomy.lineages import Lineage, clean_lineage, lone_name
-from refdb.taxonomy.names import tidy
+from refdb.taxonomy.names import abbreviated, tidy
 from refdb.taxonomy.tree import Claimant, Node, Tree
 
 _CACHED_NAMES = 100_000
@@ -39,6 +39,9 @@ class Namer:
 
     def _place(self, record: SourceRecord, claimant: Claimant) -> Node:
         lineage = clean_lineage(record.lineage, record.raw_name)
+        name: str | None
+        if abbreviated(name := lineage.get("species") or ("" if lineage else tidy(record.raw_name))):
+            raise UnknownTaxonError(f'write the genus of "{name}" in full')
         node: Node | None
         if lineage:
             own_taxid = claimant.source == "ncbi" and _names_lowest_taxon(record, lineage)

@@ -19,6 +19,7 @@ _MEANINGS = {
     "duplicate": "counted once with another record",
     "held": "held for review (`conspec curate restore` accepts one)",
     "disputed": "taxa given different parents",
+    "spelling": "spelt nearly like another species (`conspec curate relabel` mends a slip)",
     "unmatched": "sheet rows match no record",
     "conflicting": "sheet rows left out",
 }

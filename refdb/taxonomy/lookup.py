@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from refdb.errors import UnknownTaxonError
 from refdb.ranks import RANK_COUNT, RANKS
 from refdb.taxonomy.lineages import accepted_kingdom
-from refdb.taxonomy.names import parse_name, tidy
+from refdb.taxonomy.names import abbreviated, parse_name, tidy
 
 # `taxon_id IN {SUBTREE}`, with a taxon's id as the parameter, selects it and all below it.
 SUBTREE = """(WITH RECURSIVE below (id) AS (
@@ -101,6 +101,12 @@ def suggestions(sql: sqlite3.Connection, name: str, rank: str | None = None, lim
     """The names nearest in spelling, best first."""
     from difflib import SequenceMatcher
 
+    if short := abbreviated(tidy(name)):
+        query = (
+            "SELECT DISTINCT name FROM taxa WHERE name BETWEEN ?1 AND ?1 || ?2 AND coalesce(?3, rank) = rank"
+            " AND substr(name, instr(name, ' ') + 1) = ?4 ORDER BY name LIMIT ?5"
+        )
+        return [row[0] for row in sql.execute(query, (short[0], _LAST_CHARACTER, rank, short[1], limit))]
     name = tidy(name)[:100].lower()
     # One slip spares the start or the end of a name, which keeps the candidates few in a large reference.
     edge = max(2, min(5, len(name) // 3))

@@ -8,11 +8,14 @@ _OPEN_WORD = re.compile(
     r"(?:spp?|cf|cfr|aff|nr|gen|indet|agg|gr|grp|spec|nsp|morph|msp)(?:\..*|\d*|-\w*\d.*)"
     r"|(?-i:sp[A-Z]\w*)|n\.sp.*|near|group|complex|aggregate|species|hybrid|cultivar|environmental|sample|bacterium"
     r"|uncultured|unidentified|unclassified|undetermined|unknown|endosymbiont|symbiont|incertae|sedis"
+    r"|not?|unid|undet|unnamed|negative|positive|control|blank|larvae?|nymph|juvenile|adult|(?:fe)?male"
     r"|.*(?:\?|-group|-complex).*",
     re.IGNORECASE,
 )
 _NUMBERED_NAME = re.compile(r"[A-Z][a-z]+\d+")  # as anonymised data have them: `Gen12`
 _EPITHET = re.compile(r"[^\W\d_][\w-]*")
+_ABBREVIATED = re.compile(r"([A-Z])[a-z]?\. ?([a-z]{2}.*)")
+_FAMILY_ENDINGS = ("idae", "aceae")
 _PLAIN_BINOMIAL = re.compile(r"([A-Z][a-z0-9]+) ([a-z][a-z0-9]+)")
 _SUBGENUS = re.compile(r"^(\S+) \([A-Z][a-z]+\)(?= |$)")
 _INFRA_RANKS = {"subsp": "", "ssp": "", "var": "var. ", "f": "f. ", "fo": "f. ", "forma": "f. "}
@@ -22,6 +25,7 @@ _NOT_EPITHETS = frozenset(
         *("de", "del", "della", "der", "den", "di", "du", "da", "la", "le", "van", "von", "et", "ex", "in"),
         *("auct", "sensu", "nec", "non", "voucher", "isolate", "strain", "clone", "haplotype", "breed"),
         *("mitochondrion", "chloroplast", "cytochrome", "form", "type", "clade", "lineage", "biotype"),
+        *("egg", "pupa", "caterpillar", "worker", "queen", "leg", "leaf", "holotype", "paratype"),
     )
 )
 
@@ -43,7 +47,7 @@ def parse_name(text: str) -> Name:
     """Open names and hybrid formulas give no species. A named hybrid, `Mentha x piperita`, is one."""
     text = tidy(text)
     if (plain := _PLAIN_BINOMIAL.fullmatch(text)) and not any(map(_OPEN_WORD.fullmatch, plain.groups())):
-        return Name(plain[1], text)
+        return Name(plain[1], None if plain[1].endswith(_FAMILY_ENDINGS) else text)
     if text.isupper() and text.replace(" ", "").isalpha():
         text = text.capitalize()
     words = _SUBGENUS.sub(r"\1", text).removeprefix("Candidatus ").split()
@@ -65,9 +69,23 @@ def parse_name(text: str) -> Name:
         return Name(genus if one_genus else None)
     if not rest or not _is_epithet(rest[0], first=len(rest) == 1) or _doubts_species(rest[1:]):
         return Name(genus or None)
+    if genus.endswith(_FAMILY_ENDINGS):  # `Noctuidae moth`
+        return Name(genus)
     species = f"{genus} {hybrid}{rest[0][0].lower() + rest[0][1:]}"
     below = _infraspecific(rest[1:])
     return Name(genus, species, below and f"{species} {below}")
+
+
+def abbreviated(name: str) -> tuple[str, str] | None:
+    """The genus's initial and the rest, of a name such as `P. napi` or `Ae. aegypti`."""
+    match = _ABBREVIATED.fullmatch(name)
+    return (match[1], match[2]) if match and not _OPEN_WORD.fullmatch(name.partition(".")[0]) else None
+
+
+def with_genus(name: str, genus: str) -> str:
+    """`P. napi` is `Pieris napi` under Pieris. Any other name stays as it is."""
+    short = abbreviated(name)
+    return f"{genus} {short[1]}" if short and genus.startswith(short[0]) else name
 
 
 def is_open(text: str) -> bool:

@@ -188,7 +188,9 @@ class Tree:
         moves = True
         if old and old.rank == parent.rank:
             self.disputed.setdefault(node.id, set()).update((old.name, parent.name))
-            moves = lead > 0 or (lead == 0 and (claimant.current or parent.name < old.name))
+            # Among equals, a species stands under the genus that its name gives.
+            new, held = ((not node.name.startswith(f"{each.name} "), each.name) for each in (parent, old))
+            moves = lead > 0 or (lead == 0 and (claimant.current or new < held))
         elif old:
             # One lineage has a gap. The nearer parent stands, and the farther may fill a gap above it.
             farther, nearer = sorted((old, parent), key=lambda each: RANKS.index(each.rank))
