@@ -53,8 +53,10 @@ def build(folder, species, results):
     history.close()
 
 
-def compile_kernels(folder):
-    with Reference.open(folder / "reference.db") as reference:
+def warm_up(folder):
+    """Neither compiling nor a new calibration belongs in the timings."""
+    with Reference.open(folder / "reference.db", writable=True) as reference:
+        prepare(reference)
         query = Query("warm-up", next(iter(Simulation(species=1, specimens=1).records())).sequence)
         Identifier(reference, Settings(engine="mcmc")).identify_batch([query])
 
@@ -157,7 +159,7 @@ def browse(folder, db):
 def triage(folder, species, results):
     if not (folder / "saved.db").exists():
         build(folder, species, results)
-    compile_kernels(folder)
+    warm_up(folder)
 
     starts, times = [], defaultdict(list)
     for _ in range(5):
@@ -177,6 +179,14 @@ def triage(folder, species, results):
         if phase == "chain running":
             terminal.press("6", "Full sampler")
         print(f"quitting, {phase}: {terminal.quit():.2f} s")
+
+    terminal = Terminal(folder)
+    terminal.wait_for("Nearest references")
+    terminal.press("6", "Identified")
+    terminal.press("R", "Rerunning")
+    terminal.rest(2)
+    times["results arriving", "next specimen"] += [terminal.step() for _ in range(10)]
+    print(f"quitting, results arriving: {terminal.quit():.2f} s")
     return starts, times
 
 

@@ -253,7 +253,7 @@ def _group(specimens: list[Specimen]) -> None:
     from assign.grouping import group_unidentified
 
     answered = [(specimen, specimen.result) for specimen in specimens if specimen.result]
-    groups = group_unidentified([result for _, result in answered])
+    groups = group_unidentified([result for _, result in answered], threads=1)  # a core stays free for keys
     sizes = Counter(filter(None, groups))
     for (specimen, _), group in zip(answered, groups, strict=True):
         specimen.group, specimen.group_size = group, sizes[group or ""]

@@ -5,6 +5,7 @@ quitting until a kernel returned, and would start a thread, with its database co
 """
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
@@ -13,6 +14,8 @@ from typing import Any, TypeVar
 from refdb.errors import ConspecError
 
 Result = TypeVar("Result")
+
+_SECONDS_TO_DRAW = 0.04
 
 
 class Cancelled(Exception):
@@ -70,12 +73,14 @@ class Jobs:
         """Queue `work`, and give its result to `done`.
 
         With `replace`, only the lane's newest job matters: earlier ones stop and their results are dropped.
+        Such a job follows a key, so it first gives the app a moment to draw the key's own answer.
         Any other job that reaches its end is done, even if it was cancelled too late.
         """
         if replace:
             self.cancel(lane)
         job = Job(self, lane, title)
         self.active.append(job)
+        not_before = time.monotonic() + _SECONDS_TO_DRAW * replace
 
         def deliver(callback: Callable[[Any], object] | None, outcome: object) -> None:
             if callback and not (replace and job.cancelled):
@@ -83,6 +88,7 @@ class Jobs:
 
         def run() -> None:
             try:
+                time.sleep(max(not_before - time.monotonic(), 0))
                 job.progress("")
                 job.post(deliver, done, work(job))
             except Cancelled:

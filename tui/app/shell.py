@@ -39,12 +39,17 @@ THEME = Theme(
     panel="#27313b",
 )
 _SECONDS_TO_READ = 6
+_SECONDS_TO_SETTLE = 2
+
+
+def _screen_class(name: str) -> type[MainScreen]:
+    """Only the first screen's module is loaded before that screen shows."""
+    found: type[MainScreen] = getattr(import_module(f"tui.app.screens.{name}"), name.capitalize())
+    return found
 
 
 def _screen(name: str) -> MainScreen:
-    """Each screen's module is loaded on the first visit, which shortens the start."""
-    screen: MainScreen = getattr(import_module(f"tui.app.screens.{name}"), name.capitalize())(name=name)
-    return screen
+    return _screen_class(name)(name=name)
 
 
 class Conspec(App[None]):
@@ -92,6 +97,10 @@ class Conspec(App[None]):
         for problem in self.problems:
             self.notify(problem, severity="error", timeout=30)
         self.jobs.post(self.take_up_work)
+        self.set_timer(_SECONDS_TO_SETTLE, self._load_screens)
+
+    def _load_screens(self) -> None:
+        self.jobs.start("screens", lambda _: list(map(_screen_class, SCREEN_NAMES)))
 
     def on_unmount(self) -> None:
         self.desk.stop_filling()

@@ -76,7 +76,9 @@ class Page(ScrollView, inherit_bindings=False):
                 self.lines = self._drawing(width)
             except Exception as error:  # one odd result must not end the app each time that it is reopened
                 self.lines = wrap(f"! This cannot be shown. {explain(error)}", width, WARN)
-            self.virtual_size = Size(0, len(self.lines))
+            # A new virtual size lays the whole screen out again, which a page that fits can do without.
+            fits = len(self.lines) <= self.size.height and not self.styles.is_auto_height
+            self.virtual_size = Size(0, 0 if fits else len(self.lines))
             self.refresh()
 
     def on_resize(self) -> None:

@@ -87,9 +87,12 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
             next((n for n, row in enumerate(self.rows) if row is before), self.cursor) if keep_place else 0
         )
         self._place_cursor(place, before, follow=place != self.cursor or not keep_place)
+        self.refresh()
 
     def move_to(self, index: int) -> None:
+        self.refresh_line(self.cursor + self._header)
         self._place_cursor(index, self.current, follow=True)
+        self.refresh_line(self.cursor + self._header)
 
     def sort_by(self, column: Column[Row] | None, *, reverse: bool = False) -> None:
         self._sorted_by, self._reversed = column, reverse
@@ -161,7 +164,6 @@ class Table(ScrollView, Generic[Row], inherit_bindings=False):
         if follow and self.size.height:
             top = min(max(self.scroll_offset.y, self.cursor - self._room + 1), self.cursor)
             self.scroll_to(y=top, animate=False, force=True)
-        self.refresh()
         if self.current is not before:
             self.post_message(self.Highlighted(self))
 
