@@ -11,7 +11,7 @@ from refdb.store.keys import specimen_key
 from refdb.store.records import Record, find_records, get_record
 from refdb.taxonomy.lineages import clean_lineage
 from refdb.taxonomy.lookup import suggestions, taxa_named
-from refdb.taxonomy.names import is_open, parse_name
+from refdb.taxonomy.names import abbreviated, is_open, parse_name
 from refdb.taxonomy.tree import Claimant, Tree
 
 COLUMNS = ("id", "date", "action", "accession", "marker", "taxon", "reason", "state")
@@ -112,7 +112,7 @@ def _target(reference: Reference, name: str, new: bool) -> Taxon:
     parsed = parse_name(name)
     if is_open(name) and parsed.first:
         return reference.find_taxon(parsed.first)
-    if taxa_named(reference.sql, name) or not (parsed.first and parsed.species):
+    if taxa_named(reference.sql, name) or abbreviated(name) or not (parsed.first and parsed.species):
         return reference.find_taxon(name)
     if not new:
         close = suggestions(reference.sql, name)

@@ -13,6 +13,7 @@ from refdb.files import draft_of, is_stream
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path)
+_SEQUENCE_ENDINGS = (".fasta", ".fas", ".fa", ".fna", ".fastq", ".fq", ".ab1", ".gb")
 
 
 class _Probability(click.FloatRange):
@@ -47,6 +48,8 @@ def _checking_outputs(command: Callable[..., Any]) -> Callable[..., Any]:
                     raise InputError(f"{path}: this command also uses that file; write to another")
                 if path.suffix.lower() in (".db", ".sqlite", ".sqlite3", ".conspec"):
                     raise InputError(f"{path}: -o is for printed results; name a reference with --db")
+                if path.exists() and path.suffix.lower() in _SEQUENCE_ENDINGS:  # as after `-o *.fasta`
+                    raise InputError(f"{path}: is a sequence file; write the results to another")
                 draft_of(path)
         return command(**arguments)
 

@@ -58,3 +58,19 @@ def test_abandoned_work_stops():
     results.close()
     assert not finished
     stop_if_abandoned()  # nothing to stop outside a pool
+
+
+def test_results_never_replace_a_sequence_file(conspec, fasta, tmp_path):
+    before = fasta.read_bytes()
+    result = conspec("identify", tmp_path, "-o", fasta, "--db", tmp_path / "first.db", status=1)
+    assert "is a sequence file" in result.stderr
+    assert fasta.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "message"),
+    [(["Aus", "bus"], 2, 'in quotes: "Aus bus"'), (["A. bus", "--new"], 1, "did you mean Aus bus")],
+)
+def test_a_relabelling_needs_the_whole_name(conspec, fasta, tmp_path, name, status, message):
+    arguments = "curate", "relabel", "bus0", *name, "--reason", "seen", "--db", tmp_path / "first.db"
+    assert message in conspec(*arguments, status=status).stderr

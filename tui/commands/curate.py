@@ -75,6 +75,8 @@ def relabel(
     """Count specimens under NAME: a species in quotes, or a higher taxon."""
     from refdb import curation
 
+    if name.isalpha() and name.islower() and accessions[-1].isalpha() and len(accessions) > 1:
+        raise click.UsageError(f'Put the name in quotes: "{accessions[-1]} {name}".')
     with _changing(db, threads) as reference:
         _tell(curation.relabel(reference, accessions, name, reason, marker, new=new))
 
