@@ -24,5 +24,5 @@ def sample_notices(specimens: int, places: int) -> list[Notice]:
     if narrow:
         where = "one place" if places == 1 else f"{places} places"
         risk = "so a true member from elsewhere may look foreign. Collect from other places."
-        notices.append(Notice("narrow_sampling", f"The references come from {where}, {risk}"))
+        notices.append(Notice("narrow_sampling", f"The references are known only from {where}, {risk}"))
     return notices
