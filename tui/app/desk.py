@@ -156,7 +156,8 @@ class Desk:
 
         def done(result: Identification) -> None:
             before = specimen.answer
-            specimen.result, specimen.engine, specimen.excluded = result, engine, excluded
+            specimen.set_result(result)
+            specimen.engine, specimen.excluded = engine, excluded
             same = specimen.answer == before
             if not same and specimen.entry.review == "accepted":
                 specimen.entry.review = specimen.entry.reviewed = None
@@ -219,7 +220,8 @@ class Desk:
         self, run: Run, arrived: list[tuple[Specimen, Identification]], earlier: list[Specimen]
     ) -> None:
         for specimen, result in arrived:
-            specimen.result, entry = result, specimen.entry
+            specimen.set_result(result)
+            entry = specimen.entry
             if earlier and (old := earlier[entry.position]).result:
                 if old.answer != specimen.answer:
                     specimen.before = old.answer

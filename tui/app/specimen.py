@@ -24,6 +24,14 @@ class Specimen:
     before: str | None = None  # in a rerun, the earlier answer if it was another
     group: str | None = None  # of unidentified specimens that match each other
     group_size: int = 0
+    doubtful: bool = field(default=False, init=False)  # kept, since each review counts it over the whole run
+
+    def __post_init__(self) -> None:
+        if self.result:
+            self.set_result(self.result)
+
+    def set_result(self, result: Identification) -> None:
+        self.result, self.doubtful = result, is_doubtful(result)
 
     @property
     def name(self) -> str:
@@ -38,10 +46,6 @@ class Specimen:
         if result.test and result.test.outcome == "rejected":
             parts.append(f"{result.test.species} rejected")
         return ", ".join(parts)
-
-    @property
-    def doubtful(self) -> bool:
-        return self.result is not None and is_doubtful(self.result)
 
     @property
     def searchable(self) -> str:
