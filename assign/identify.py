@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from copy import copy
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from assign.settings import Settings
 from assign.verdict import decide
 from refdb.errors import ReferenceFileError
 from refdb.markers import get_marker
-from refdb.parallel import batches, cancellable
+from refdb.parallel import batches
 from refdb.progress import Progress
 from refdb.records import Query
 from refdb.reference import Reference
@@ -83,12 +82,7 @@ class Identifier:
         from assign.cluster import map_work
 
         size = self.batch_size * (_CLUSTER_BATCHES if scheduler and self.batch_size > 1 else 1)
-
-        def start(check: Progress) -> Generator[list[Identification], None, None]:
-            work = partial(Identifier.identify_batch, progress=None if scheduler else check)
-            return map_work(self, work, batches(queries, size), scheduler)
-
-        with closing(cancellable(start)) as done:
+        with closing(map_work(self, Identifier.identify_batch, batches(queries, size), scheduler)) as done:
             for results in done:
                 yield from results
 

@@ -60,7 +60,9 @@ class Library:
             left_species = np.full(len(hits.counts), NO_TAXON, np.int32)
         homologues = choose_homologues(self.index, self.scope, hits)
         posterior = engine(homologues)
-        candidates = describe(self.index, hits, homologues, posterior, self.depths, left_species, self.coding)
+        candidates = describe(
+            self.index, hits, homologues, posterior, self.depths, left_species, self.marker == TRNL.name
+        )
         return Assessment(hits, homologues, posterior, candidates, self.family)
 
     def assess_cases(self, cases: Cases) -> Assessment:

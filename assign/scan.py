@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from assign.results import Identification
 from refdb.errors import InputError
 from refdb.markers.amplicons import find_amplicon
-from refdb.parallel import batches, cancellable, map_threads
+from refdb.parallel import batches, map_threads
 from refdb.progress import Progress, silent
 from refdb.records import Query
 from refdb.sequence import reverse_complement
@@ -120,7 +120,7 @@ def scan_all(
 ) -> Iterator[Scan]:
     """`scan` for each query, in order, on every thread. Close the iterator to cancel."""
     work = partial(scan, _for_scanning(identifier), taxon_id=taxon_id, **stretches)
-    return cancellable(lambda check: map_threads(partial(work, progress=check), queries, identifier.threads))
+    return map_threads(work, queries, identifier.threads)
 
 
 def _for_scanning(identifier: "Identifier", **changes: Any) -> "Identifier":

@@ -3,17 +3,16 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import IO
 
 from refdb.checklist import ABSENT, match_names
 from refdb.depth import GRADES
 from refdb.errors import InputError
-from refdb.files import replacing
+from refdb.files import open_text, replacing, uncompressed
 from refdb.formats.writers import WRITERS, Entry, Ids, Writer
 from refdb.parallel import batches
 from refdb.progress import Progress, silent
@@ -22,7 +21,6 @@ from refdb.store.connection import LISTED, listed
 
 FORMATS = tuple(WRITERS)
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _BATCH = 2_000
 _BELOW = f"""(WITH RECURSIVE below (id) AS (
     SELECT id FROM taxa WHERE id IN {LISTED} UNION SELECT taxa.id FROM taxa JOIN below ON parent_id = below.id
@@ -170,7 +168,7 @@ def _amplicons(sequences: list[str], primers: str | None) -> Sequence[str | None
 def _file_names(output: Path, writer: Writer, marker: str) -> list[Path]:
     if output.is_dir():
         output = output / f"{''.join(filter(str.isalnum, marker))}.fasta"
-    plain = output.with_suffix("") if output.suffix in _COMPRESSED else output
+    plain = uncompressed(output)
     if writer.second_ending and (output.is_file() or not output.exists()):  # nothing goes beside a device
         return [output, plain.with_name(plain.stem + writer.second_ending)]
     return [output]
@@ -180,7 +178,7 @@ def _write(entries: Iterator[Entry], writer: Writer, report: ExportReport, progr
     with ExitStack() as stack:
         drafts = [stack.enter_context(replacing(path)) for path in report.files]
         # Both files are closed, and so known to be whole, before either takes the place of an old one.
-        streams = [stack.enter_context(_opened(*pair)) for pair in zip(drafts, report.files, strict=True)]
+        streams = [stack.enter_context(open_text(*pair)) for pair in zip(drafts, report.files, strict=True)]
         sequences, *others = streams or [sys.stdout]
         for stream in others:
             stream.write(writer.second_header)
@@ -191,12 +189,3 @@ def _write(entries: Iterator[Entry], writer: Writer, report: ExportReport, progr
             report.written += len(batch)
             progress("Exporting", report.written, None)
         sequences.flush()
-
-
-@contextmanager
-def _opened(draft: Path, target: Path) -> Iterator[IO[str]]:
-    from xopen import xopen
-
-    compression = target.suffix[1:] if target.suffix in _COMPRESSED else None
-    with xopen(draft, "wt", threads=0, newline="\n", format=compression) as stream:
-        yield stream

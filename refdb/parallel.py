@@ -8,8 +8,6 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
-from refdb.progress import Progress
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -59,20 +57,3 @@ def stop_if_abandoned() -> None:
     """For a long item of `map_threads` to call now and then, so that Ctrl-C need not wait for its end."""
     if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
         raise CancelledError
-
-
-def cancellable(start: Callable[[Progress], Generator[Result, None, None]]) -> Generator[Result, None, None]:
-    """The results of `start(progress)`. Once they are no longer wanted, `progress` raises in the threads."""
-    stopped = False
-
-    def check(stage: str, done: int, total: int | None) -> None:
-        if stopped:
-            raise InterruptedError
-
-    results = start(check)
-    try:
-        for result in results:  # noqa: UP028 - `yield from` would wait for the threads before they are told
-            yield result
-    finally:
-        stopped = True
-        results.close()

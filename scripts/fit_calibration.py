@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from splits import marker_of, split
 
-from assign.calibration.cases import SPECIMEN, Cases, draw_cases, draw_windows
-from assign.calibration.features import IS_CODING
+from assign.calibration.cases import NOTHING, Cases, draw_cases, draw_windows
+from assign.calibration.features import IS_TRNL
 from assign.calibration.fit import CASES_AT_ONCE, Choices, choice_probabilities, choices_by_rank, join_choices
 from assign.calibration.network import BUILT_IN, INTRONS, LOOPS, USUAL, Networks
 from assign.library import Library
@@ -30,7 +30,7 @@ WHOLE_CASES = {
     "trnl_intron": 9_000,
     "trnl_p6": 6_000,
 }
-PARTS, CASES_PER_PART, OUTSIDERS_PER_PART = 120, 80, 8
+PARTS, KNOWN_PER_PART = 700, 24
 UNITS, SUMMARIES = 48, 23
 CASES_PER_STEP, LEARNING_RATE = 256, 4e-3
 # For each family: epochs, weight decay, and one in how many COI cases it learns from. The trnL sets have few
@@ -39,23 +39,36 @@ RECIPES = {USUAL: (24, 0.25, 1), INTRONS: (8, 1.5, 8), LOOPS: (14, 3.5, 8)}
 
 
 def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Library, Cases]]:
-    """Small references: a few species of one group, thinly sampled, with some queries from outside it."""
+    """Small references, from one species up, each thinly sampled from one group.
+
+    Their queries are specimens that they lack: of their own species, of the group's others, and now and then
+    of anything at all. Leaving records out of so few would give away what was left out.
+    """
     index = library.index
     lineages = index.taxa.lineages[index.entry_taxa]
+    species = lineages[:, SPECIES]
+    sampled = np.unique(species[(species >= 0) & (library.depths[species] > 1)])
     for _ in range(PARTS):
-        rank = rng.choice([PHYLUM, ORDER, FAMILY, GENUS])
-        inside = (lineages[:, rank] == rng.choice(lineages[:, rank])) & (lineages[:, SPECIES] >= 0)
-        species = rng.permutation(np.unique(lineages[inside, SPECIES]))[: int(np.exp(rng.uniform(0.7, 6)))]
-        kept = np.isin(lineages[:, SPECIES], species)
-        depths = library.depths[lineages[:, SPECIES]]
-        chance = np.minimum(np.exp(rng.uniform(0.5, 4)) / depths, 1)
+        rank, first = rng.choice([PHYLUM, ORDER, FAMILY, GENUS]), rng.choice(sampled)
+        inside = (lineages[:, rank] == index.taxa.lineages[first, rank]) & (species >= 0) & (species != first)
+        others = rng.permutation(np.unique(species[inside]))
+        size = min(int(np.exp(6 * rng.random() ** 1.5)) - 1, len(others) * 2 // 3)
+        kept = np.isin(species, [first, *others[:size]])
+        chance = np.minimum(np.exp(rng.uniform(0, 4)) / library.depths[species], 0.7)
         specimens = (rng.binomial(index.specimens, chance) * kept).astype(np.int32)
-        own = draw_cases(index, specimens, CASES_PER_PART, rng)
-        outsiders = rng.permutation(np.flatnonzero(~kept))[: min(OUTSIDERS_PER_PART, len(own.entries) // 8)]
-        foreign = Cases(
-            outsiders, np.full(len(outsiders), SPECIMEN), draw_windows(index, outsiders, rng, 0.3)
-        )
-        cases = Cases(*map(np.concatenate, zip(own, foreign, strict=True)))
+        spare = index.specimens > specimens
+        listed = np.intersect1d(species[specimens > 0], species[spare])
+        if len(others) == 0 or len(listed) == 0:
+            continue
+        known = min(KNOWN_PER_PART, 4 * len(listed))
+        # Half of the novel queries are look-alikes of a listed genus, where the data have any.
+        genera = index.taxa.lineages[:, GENUS]
+        alike = np.isin(genera[others[size:]], genera[listed])
+        odds = 1 + alike * len(alike) / max(alike.sum(), 1)
+        drawn = [*rng.choice(listed, known), *rng.choice(others[size:], known // 2, p=odds / odds.sum())]
+        entries = [rng.choice(np.flatnonzero(spare & (species == each))) for each in drawn]
+        entries = np.array([*entries, *rng.choice(np.flatnonzero(~kept), rng.poisson(known / 6))], np.int64)
+        cases = Cases(entries, np.full(len(entries), NOTHING), draw_windows(index, entries, rng, 0.3))
         yield replace(library, scope=index.scope(specimens)), cases
 
 
@@ -121,7 +134,7 @@ def train(choices: Choices, epochs: int, decay: float, rng: np.random.Generator)
 
 
 def thinned(choices: Choices, thinning: int) -> Choices:
-    kept = (choices.inputs[:, IS_CODING] == 0) | (choices.cases % thinning == 0)
+    kept = (choices.inputs[:, IS_TRNL] == 1) | (choices.cases % thinning == 0)
     return Choices(*(field[kept] for field in choices))
 
 

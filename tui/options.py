@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from refdb.errors import InputError
-from refdb.files import draft_of, is_stream
+from refdb.files import draft_of, is_stream, uncompressed
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -48,7 +48,9 @@ def _checking_outputs(command: Callable[..., Any]) -> Callable[..., Any]:
                     raise InputError(f"{path}: this command also uses that file; write to another")
                 if path.suffix.lower() in (".db", ".sqlite", ".sqlite3", ".conspec"):
                     raise InputError(f"{path}: -o is for printed results; name a reference with --db")
-                if path.exists() and path.suffix.lower() in _SEQUENCE_ENDINGS:  # as after `-o *.fasta`
+                if (
+                    path.exists() and uncompressed(path).suffix.lower() in _SEQUENCE_ENDINGS
+                ):  # as after `-o *.fasta`
                     raise InputError(f"{path}: is a sequence file; write the results to another")
                 draft_of(path)
         return command(**arguments)

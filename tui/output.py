@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING
 
 from refdb import __version__
 from refdb.errors import InputError
-from refdb.files import replacing
+from refdb.files import open_text, replacing, uncompressed
 from tui.text import printable, spreadsheet_text
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ TABLE_PAGE = 500
 
 
 def chosen_format(format_name: str | None, output: Path | None) -> str:
-    return format_name or _FORMAT_BY_ENDING.get(output.suffix.lower() if output else "", "table")
+    return format_name or _FORMAT_BY_ENDING.get(
+        uncompressed(output).suffix.lower() if output else "", "table"
+    )
 
 
 def write_rows(
@@ -73,13 +75,13 @@ def stream_rows(
 
 
 @contextmanager
-def text_output(output: Path | None) -> Iterator[TextIO]:
+def text_output(output: Path | None) -> Iterator[IO[str]]:
     """Standard output, or a file that replaces `output` only once it is whole."""
     if output is None or str(output) == "-":
         yield sys.stdout
         sys.stdout.flush()
     else:
-        with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        with replacing(output) as draft, open_text(draft, output) as stream:
             yield stream
 
 
@@ -101,7 +103,7 @@ def _sheet_cell(value: object) -> str:
     return spreadsheet_text(cell_text(value))
 
 
-def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) -> None:
+def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: IO[str]) -> None:
     """Columns are as wide as the first page needs, and grow if a later page needs more."""
     from rich.cells import cell_len
 

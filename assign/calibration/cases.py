@@ -12,7 +12,8 @@ from refdb.search.pool import Pool, pool_of, starts_of
 from refdb.search.scoring import Ints, Longs
 
 NOVEL_SHARE = 1 / 3
-SPECIMEN = -1  # in place of a rank: only the specimen itself is left out
+# In place of a rank: only the specimen itself is left out, or it was never in the search's scope.
+SPECIMEN, NOTHING = -1, -2
 
 _NOVEL_RANKS = {SPECIES: 0.87, GENUS: 0.10, FAMILY: 0.03}
 # The share of novel cases at which those of species alone are NOVEL_SHARE against the known ones. Genera and
@@ -25,7 +26,7 @@ _DRAWS_PER_SPECIES = 8
 
 class Cases(NamedTuple):
     entries: Longs
-    left_ranks: Longs  # the rank of the taxon that is left out, or SPECIMEN
+    left_ranks: Longs  # the rank of the taxon that is left out, SPECIMEN or NOTHING
     windows: Longs  # the start and end of the bases that form the query
 
     def take(self, selection: slice | NDArray[np.bool_] | NDArray[np.integer]) -> "Cases":
@@ -41,8 +42,8 @@ class Cases(NamedTuple):
 
     def leave_out(self, index: Index) -> Longs:
         taxa = self.lineages(index)[np.arange(len(self.entries)), self.left_ranks]
-        ranges = np.where(self.left_ranks[:, None] == SPECIMEN, 0, index.cluster_ranges(taxa))
-        return np.column_stack([self.entries, ranges])
+        ranges = np.where(self.left_ranks[:, None] < 0, 0, index.cluster_ranges(taxa))
+        return np.column_stack([np.where(self.left_ranks == NOTHING, -1, self.entries), ranges])
 
 
 def draw_cases(

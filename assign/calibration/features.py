@@ -26,8 +26,8 @@ from refdb.search.scoring import Ints
 
 Floats = NDArray[np.float32]
 
-_MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 26, 32, 38, 41, 41 + KINDS
-IS_CODING = _MATCH + 9
+_MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 26, 32, 37, 40, 40 + KINDS
+IS_TRNL = _MATCH + 9
 _NOTHING_NEAR = 0.3  # the distance to a taxon that no hit belongs to
 _DECAY = 1.5  # the log weight that each further difference costs a hit
 
@@ -55,7 +55,7 @@ def describe(
     posterior: Floats,
     depths: Ints,
     left_species: Ints,
-    coding: bool,
+    trnl: bool,
 ) -> Candidates:
     """`depths` are specimens by taxon. Each query's `left_species` has one specimen left out."""
     shape = (len(hits.counts), len(REPORTED_RANKS), CANDIDATES)
@@ -75,7 +75,7 @@ def describe(
         depths,
         left_species,
         index.clusters.extents,
-        coding,
+        trnl,
         scratch,
         candidates,
     )
@@ -88,9 +88,7 @@ def _log_distance(distance: float) -> float:
 
 
 @inlined_step
-def _describe_match(
-    query: _Query, hit: Ints, entry_length: int, coding: bool, rank: int, row: Floats
-) -> None:
+def _describe_match(query: _Query, hit: Ints, entry_length: int, trnl: bool, rank: int, row: Floats) -> None:
     """How well the taxon's nearest hit fits."""
     distance = min(hit[DISTANCE] * DISTANCE_UNIT, _NOTHING_NEAR)
     row[0], row[1] = _log_distance(distance), distance
@@ -99,7 +97,7 @@ def _describe_match(
     row[6], row[7] = math.log1p(hit[GAPS]), math.sqrt(hit[TRANSVERSIONS] / hit[COMPARED])
     # Loops that are cut at their primers end alike unless one has gained or lost bases.
     row[8] = query.length < 120 and entry_length == query.length
-    row[9], row[10] = coding, _log_distance(query.table[0, DISTANCE] * DISTANCE_UNIT)
+    row[9], row[10] = trnl, _log_distance(query.table[0, DISTANCE] * DISTANCE_UNIT)
     row[11] = 0 if rank >= FAMILY else 1 if rank == ORDER else 2 if rank == CLASS else 3
 
 
@@ -186,7 +184,7 @@ def _depth(species: int, depths: Ints, left_species: int) -> int:
 def _describe_crowd(query: _Query, k: int, depths: Ints, left_species: int, kinds: Ints, row: Floats) -> None:
     """How crowded the species' neighbourhood is, and how much its neighbours vary within themselves."""
     lineages, own = query.lineages, query.leaders[k]
-    congeners = within_one = within_four = sampled = rival_depth = 0
+    congeners = within_one = within_four = sampled = 0
     variation = 0.0
     for s in range(len(query.leaders)):
         h = query.leaders[s]
@@ -196,14 +194,13 @@ def _describe_crowd(query: _Query, k: int, depths: Ints, left_species: int, kind
         congeners += lineages[h, GENUS] == lineages[own, GENUS]
         within_one, within_four = within_one + (beyond < 0.01), within_four + (beyond < 0.04)
         depth = _depth(lineages[h, SPECIES], depths, left_species)
-        rival_depth = rival_depth or depth
         if s < CANDIDATES and depth > 1:
             variation, sampled = (
                 variation + math.log1p(kinds[s, VARYING] / math.log(min(depth, 30) + 1)),
                 sampled + 1,
             )
     row[0], row[1], row[2] = math.log1p(congeners), math.log1p(within_one), math.log1p(within_four)
-    row[3], row[4], row[5] = variation / (sampled + 0.5), sampled, math.log1p(min(rival_depth, 200))
+    row[3], row[4] = variation / (sampled + 0.5), sampled
 
 
 @kernel
@@ -215,7 +212,7 @@ def _describe(
     depths: Ints,
     left_species: Ints,
     extents: Ints,
-    coding: bool,
+    trnl: bool,
     scratch: NDArray[np.float64],
     out: Candidates,
 ) -> None:
@@ -258,7 +255,7 @@ def _describe(
                 if taxon == NO_TAXON or not firsts[k]:
                     continue
                 entry_length = extents[hit[ENTRY], 1] - extents[hit[ENTRY], 0]
-                _describe_match(query, hit, entry_length, coding, rank, row[_MATCH:])
+                _describe_match(query, hit, entry_length, trnl, rank, row[_MATCH:])
                 _describe_rivals(query, k, rank, sites.margins[q, k], support, firsts, row[_RIVALS:])
                 if rank == SPECIES:
                     depth = _depth(taxon, depths, left_species[q])

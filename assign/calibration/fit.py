@@ -19,6 +19,7 @@ CASES = 4000
 CASES_AT_ONCE = 64
 _PULL = 3.0  # the precision of the normal prior that is centred on the built-in weights
 _INDEPENDENT_CASES_PER_SPECIES = 3
+_FEWEST_SPECIES = 8  # with fewer, the number of species in sight gives away that one was left out
 _FEWEST_TAXA = 3  # with fewer at a rank, the cases cannot show a wrong call there
 
 
@@ -38,7 +39,9 @@ def fit_weights(
     if cases is None:
         cases = draw_cases(index, library.scope.specimens, CASES, np.random.default_rng(0))
     weights, count = networks.last.copy(), len(cases.entries)
-    if count == 0:
+    lineages = cases.lineages(index)
+    species = len(np.unique(lineages[:, SPECIES]))
+    if species < _FEWEST_SPECIES:
         return weights
 
     def assess(start: int) -> list[Choices]:
@@ -51,8 +54,7 @@ def fit_weights(
         parts.append(part)
         if progress:
             progress(f"Calibrating {library.marker}", min(len(parts) * CASES_AT_ONCE, count), count)
-    lineages = cases.lineages(index)
-    pull = _PULL * max(count / (_INDEPENDENT_CASES_PER_SPECIES * len(np.unique(lineages[:, SPECIES]))), 1)
+    pull = _PULL * max(count / (_INDEPENDENT_CASES_PER_SPECIES * species), 1)
     for rank, of_rank in enumerate(zip(*parts, strict=True)):
         choices = join_choices(of_rank)
         if len(np.unique(lineages[:, PHYLUM + rank])) >= _FEWEST_TAXA and len(choices.cases):

@@ -9,6 +9,7 @@ from assign.trees.chain import Chain
 from assign.trees.lanes import Floats
 from assign.trees.newick import Shape, shape_of
 from assign.trees.place import Numbers
+from refdb.parallel import stop_if_abandoned
 from refdb.progress import Progress
 from refdb.ranks import NO_TAXON
 from refdb.sequence import ANY_BASE, NO_BASE, Codes
@@ -55,6 +56,7 @@ def sample(
     trees: list[Shape] = []
     next_check = _MIN_SLICES
     while True:
+        stop_if_abandoned()
         if progress:
             progress("Sampling trees", len(slices) * _SLICE, None)
         slices.append([chain.run(_SLICE) for chain in chains])

@@ -22,7 +22,14 @@ def assessed(tmp_path_factory):
     with Reference.open(tmp_path_factory.mktemp("calibration") / "ref.db", create=True) as reference:
         import_records(reference, Simulation("COI", species=60, specimens=300).records(), "COI")
         library = Library.load(reference, "COI")
-    cases = draw_cases(library.index, library.index.specimens, 90, np.random.default_rng(1), novel_share=1 / 3, fragment_share=0)
+    cases = draw_cases(
+        library.index,
+        library.index.specimens,
+        90,
+        np.random.default_rng(1),
+        novel_share=1 / 3,
+        fragment_share=0,
+    )
     return library, cases, library.assess_cases(cases)
 
 

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from collections import Counter
@@ -186,3 +187,12 @@ def test_output_never_replaces_an_input(conspec, demo_db, command):
     before = demo_db.read_bytes()
     assert "write to another" in conspec(*command, "--db", demo_db, "-o", demo_db, status=1).stderr
     assert demo_db.read_bytes() == before
+
+
+def test_an_ending_asks_for_compression(conspec, demo_db, demo_fasta, tmp_path):
+    command = ("identify", demo_fasta, "--db", demo_db, "--no-membership")
+    conspec(*command, "-o", tmp_path / "out.csv.gz")
+    assert (
+        gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).decode()
+        == conspec(*command, "--format", "csv").stdout
+    )

@@ -54,7 +54,7 @@ def command(
     from assign.identify import Identifier
     from assign.provenance import provenance
     from assign.settings import Settings
-    from refdb.files import is_stream
+    from refdb.files import is_stream, uncompressed
     from refdb.formats.queries import read_queries
     from refdb.reference import Reference
     from tui.identify_rows import TABLE_COLUMNS, Rows
@@ -65,9 +65,10 @@ def command(
     format_name = chosen_format(format_name, output)
     file = output if output and str(output) != "-" and not is_stream(output) else None
     resumable = format_name in RESUMABLE_FORMATS and not (group or report or trees)
-    if resume and not (file and resumable):
+    resumable &= file is not None and uncompressed(file) == file
+    if resume and not resumable:
         raise click.UsageError(
-            "--resume needs -o FILE in tsv, csv, json or qiime2 format, without --group, --report or --trees."
+            "--resume needs -o FILE as plain tsv, csv, json or qiime2, and no --group, --report or --trees."
         )
 
     # A report can place a query again to draw its tree, but must not run its chain again.
