@@ -22,6 +22,7 @@ from refdb.ingest import import_files
 from refdb.parallel import map_threads
 from refdb.ranks import FAMILY, GENUS, ORDER, PHYLUM, SPECIES
 from refdb.reference import Reference
+from refdb.search.variation import nearest_species
 
 WHOLE_CASES = {
     "coi_arthropods": 48_000,
@@ -47,6 +48,8 @@ def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Libra
     index = library.index
     lineages = index.taxa.lineages[index.entry_taxa]
     species = lineages[:, SPECIES]
+    named = np.unique(species[species >= 0])
+    nearest = nearest_species(index, named).species
     sampled = np.unique(species[(species >= 0) & (library.depths[species] > 1)])
     for _ in range(PARTS):
         rank, first = rng.choice([PHYLUM, ORDER, FAMILY, GENUS]), rng.choice(sampled)
@@ -60,10 +63,9 @@ def parts_of(library: Library, rng: np.random.Generator) -> Iterator[tuple[Libra
         listed = np.intersect1d(species[specimens > 0], species[spare])
         if len(others) == 0 or len(listed) == 0:
             continue
-        known = min(KNOWN_PER_PART, 4 * len(listed))
-        # Half of the novel queries are look-alikes of a listed genus, where the data have any.
-        genera = index.taxa.lineages[:, GENUS]
-        alike = np.isin(genera[others[size:]], genera[listed])
+        known = min(KNOWN_PER_PART, 12 * len(listed))
+        # Half of the novel queries are look-alikes: the nearest other species of a listed one.
+        alike = np.isin(others[size:], nearest[np.searchsorted(named, listed)])
         odds = 1 + alike * len(alike) / max(alike.sum(), 1)
         drawn = [*rng.choice(listed, known), *rng.choice(others[size:], known // 2, p=odds / odds.sum())]
         entries = [rng.choice(np.flatnonzero(spare & (species == each))) for each in drawn]

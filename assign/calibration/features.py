@@ -27,6 +27,7 @@ from refdb.search.scoring import Ints
 Floats = NDArray[np.float32]
 
 _MATCH, _RIVALS, _SAMPLE, _CROWD, _TREE, _KINDS, FEATURES = 0, 12, 26, 32, 37, 40, 40 + KINDS
+NEAREST, AS_NEAR, SHARE_AS_NEAR = _MATCH + 1, _SAMPLE + 4, _SAMPLE + 5
 IS_TRNL = _MATCH + 9
 _NOTHING_NEAR = 0.3  # the distance to a taxon that no hit belongs to
 _DECAY = 1.5  # the log weight that each further difference costs a hit

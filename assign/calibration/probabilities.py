@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assign.calibration.cases import NOVEL_SHARE
-from assign.calibration.features import Floats
+from assign.calibration.features import AS_NEAR, NEAREST, SHARE_AS_NEAR, Floats
 from assign.calibration.network import built_in_networks, summarise
 from assign.calibration.sites import CANDIDATES
 from assign.library import Assessment
@@ -43,6 +43,7 @@ def best_lineages(
     scores = (summarise(built_in_networks(assessment.family), candidates) * weights[:, None, :]).sum(
         axis=-1, dtype=np.float64
     )
+    scores[:, -1] = _no_higher_than_equals(scores[:, -1], candidates.features[:, -1], first[:, -1])
     odds = np.exp(np.minimum(scores, 30)) * first
     fitted = odds / (1 + odds.sum(axis=-1, keepdims=True))
 
@@ -82,6 +83,20 @@ def best_lineages(
     return BestLineages(
         best, lineages[queries, :, best], reported, (listed * for_listed / total)[:, 0], related
     )
+
+
+def _no_higher_than_equals(scores: Doubles, features: Floats, present: NDArray[np.bool_]) -> Doubles:
+    """A species never outscores one that is just as near, with more such specimens and as large a share.
+
+    A left-out specimen makes its own species the thinner of two twins, which a fit would learn to favour.
+    """
+    own, other = features[:, :, None], features[:, None, :]
+    outdone = (own[..., NEAREST] == other[..., NEAREST]) & present[:, None, :]
+    outdone &= (own[..., AS_NEAR] < other[..., AS_NEAR]) & (
+        own[..., SHARE_AS_NEAR] <= other[..., SHARE_AS_NEAR]
+    )
+    capped: Doubles = np.where(outdone, scores[:, None, :], np.inf).min(axis=-1)
+    return np.minimum(scores, capped)
 
 
 def _relatedness(assessment: Assessment, coding: bool) -> Doubles:
