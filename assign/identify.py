@@ -1,8 +1,9 @@
 """Identify queries against a reference: the entry point for commands, the app, the server and Python."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from copy import copy
+from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ from assign.settings import Settings
 from assign.verdict import decide
 from refdb.errors import ReferenceFileError
 from refdb.markers import get_marker
-from refdb.parallel import batches
+from refdb.parallel import batches, stop_if_abandoned
 from refdb.progress import Progress
 from refdb.records import Query
 from refdb.reference import Reference
@@ -37,7 +38,15 @@ if TYPE_CHECKING:
 
 _DEFAULTS = Settings()
 _BATCH = 128
-_CLUSTER_BATCHES = 4  # in one task, since a task costs the scheduler milliseconds
+_CLUSTER_BATCH = 512  # a task costs the scheduler milliseconds
+
+
+def _growing_batches(queries: Iterable[Query], least: int, most: int) -> Iterator[list[Query]]:
+    """Small batches share a plate out evenly. In a long file, large ones spend less time in Python."""
+    remaining, taken = iter(queries), 0
+    while batch := list(islice(remaining, min(max(taken // 16, least), most))):
+        taken += len(batch)
+        yield batch
 
 
 class Identifier:
@@ -81,8 +90,9 @@ class Identifier:
         """
         from assign.cluster import map_work
 
-        size = self.batch_size * (_CLUSTER_BATCHES if scheduler and self.batch_size > 1 else 1)
-        with closing(map_work(self, Identifier.identify_batch, batches(queries, size), scheduler)) as done:
+        most = 1 if self.batch_size == 1 else _CLUSTER_BATCH if scheduler else _BATCH
+        work = _growing_batches(queries, self.batch_size, most)
+        with closing(map_work(self, Identifier.identify_batch, work, scheduler)) as done:
             for results in done:
                 yield from results
 
@@ -173,6 +183,7 @@ class Identifier:
 
     def _test(self, result: Identification, marker: str, species: Call) -> None:
         if self.tester:
+            stop_if_abandoned()
             test = result.test = self.tester.test_oriented(
                 result.query, result.sequence, marker, species.taxon_id
             )

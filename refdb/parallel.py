@@ -45,6 +45,9 @@ def map_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Generator[Result, None, None]:
     threads = threads or available_threads()
+    if threads == 1:
+        yield from map(function, items)
+        return
     abandoned = threading.Event()
     with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)) as pool:
         try:

@@ -106,15 +106,17 @@ def speed_split(work: Path) -> None:
         plain <= search / 2,
     )
     report("`identify`, speed split", f"{tested:.1f} s", f"SINTAX {sintax:.1f} s", "SINTAX", tested <= sintax)
-    for label, options, both in (("", (), tested), (" `--no-membership`", ("--no-membership",), plain)):
-        ratio = median(*identify(folder, *options, threads=1)) / both
-        report(
-            f"Two threads against one{label}, speed split",
-            f"{ratio:.2f} times",
-            "",
-            "1.8 times",
-            ratio >= 1.8,
-        )
+    queries, rng = records(folder / "queries.fasta"), random.Random(1)
+    many = (f">m\n{mutant(record.split()[-1], rng)}\n" for record in queries * 10)
+    (folder / "many.fasta").write_text("".join(many))
+    for label, options, file in (
+        ("`identify`", (), "queries.fasta"),
+        ("`--no-membership`", ("--no-membership",), "queries.fasta"),
+        ("`--no-membership`, ten times the queries", ("--no-membership",), "many.fasta"),
+    ):
+        one, two = (median(*identify(folder, *options, queries=file, threads=count)) for count in (1, 2))
+        figures = f"{one / two:.2f} times ({one:.1f} s, {two:.1f} s)"
+        report(f"Two threads against one: {label}", figures, "", "1.8 times", one / two >= 1.8)
 
 
 def mutants(work: Path) -> None:

@@ -3,8 +3,9 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -71,7 +72,8 @@ def stream_rows(
     if not written:
         writer.writerow(columns)
     for row in rows:
-        writer.writerow(map(_sheet_cell, map(row.get, columns)))
+        cells = map(row.get, columns)
+        writer.writerow([_sheet_cell(tuple(cell) if type(cell) is list else cell) for cell in cells])
 
 
 @contextmanager
@@ -95,12 +97,11 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def _sheet_cell(value: object) -> str:
-    if isinstance(value, str):
-        return spreadsheet_text(value)
-    if value is None or isinstance(value, (float, int)):
-        return cell_text(value)
-    return spreadsheet_text(cell_text(value))
+@lru_cache(1 << 15, typed=True)
+def _sheet_cell(value: Hashable) -> str:
+    """Cached, since names, warnings and rounded probabilities repeat from row to row."""
+    text = cell_text(value)
+    return text if isinstance(value, float | int) else spreadsheet_text(text)
 
 
 def _write_table(rows: Iterable[Row], columns: Sequence[str], stream: IO[str]) -> None:

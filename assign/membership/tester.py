@@ -16,6 +16,7 @@ from refdb.depth import depth_of
 from refdb.markers import get_marker
 from refdb.records import Query
 from refdb.reference import Reference, Specimen
+from refdb.taxonomy.lookup import taxon_name
 
 _POWER_SPECIMENS = 20
 _DEFAULTS = Settings()
@@ -79,7 +80,7 @@ class Tester:
     def _load(self, marker: str, species_id: int) -> tuple[str, Conspecifics, LearnedPrior | None]:
         prior = self._learner.prior_for(marker, species_id) if self._learner else None
         return (
-            self.reference.taxon(species_id).name,
+            taxon_name(self.reference.sql, species_id),
             _conspecifics(self._specimens(marker, species_id)),
             prior,
         )

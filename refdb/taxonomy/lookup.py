@@ -52,6 +52,12 @@ def taxon(sql: sqlite3.Connection, taxon_id: int) -> Taxon:
     return Taxon(int(taxon_id), *path[0], dict(reversed(path)))
 
 
+def taxon_name(sql: sqlite3.Connection, taxon_id: int) -> str:
+    """One query, where `taxon` takes one for each rank."""
+    row = sql.execute("SELECT name FROM taxa WHERE id = ?", (int(taxon_id),)).fetchone()
+    return str(row[0]) if row else taxon(sql, taxon_id).name
+
+
 def taxa_named(sql: sqlite3.Connection, name: str, rank: str | None = None) -> list[Taxon]:
     """Every taxon that a name may mean: as typed, else without its author, else as a synonym."""
     name = tidy(name)
