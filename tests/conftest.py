@@ -1,11 +1,17 @@
+import os
 import socket
 from pathlib import Path
 
+import platformdirs
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from tui.cli import cli
+
+# Kernels run with bounds checks here, in a cache of their own, so that a stray index fails a test.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["CONSPEC_CACHE"] = str(platformdirs.user_cache_path("conspec") / "bounds-checked")
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

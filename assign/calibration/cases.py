@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from refdb.limits import QUERY_LENGTH
 from refdb.ranks import FAMILY, GENUS, NO_TAXON, SPECIES
 from refdb.search.clustering import entry_pool
 from refdb.search.index import Index
@@ -95,5 +96,6 @@ def draw_windows(index: Index, entries: Longs, rng: np.random.Generator, fragmen
     kept = np.where(
         cut, shortest * (lengths / shortest) ** np.sqrt(rng.random(len(entries))), lengths
     ).astype(np.int64)
+    kept = np.minimum(kept, QUERY_LENGTH)  # a generic marker's records may be whole genomes
     starts = (rng.random(len(entries)) * (lengths - kept + 1)).astype(np.int64)
     return np.column_stack([starts, starts + kept])

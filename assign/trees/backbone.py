@@ -139,7 +139,7 @@ def sister_taxon(backbone: Record, side: Vector) -> int:
     """
     sister = load(backbone.homologues, 0)
     rest = without(sister, side)
-    if backbone.root_rank >= 0:
+    if backbone.root_rank >= 0 and any_bit(side) and any_bit(rest):
         root_in_side = _holds_root(backbone, side)
         if root_in_side != _holds_root(backbone, rest):
             sister = rest if root_in_side else side

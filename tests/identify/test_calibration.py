@@ -10,10 +10,12 @@ from assign.calibration.sites import CANDIDATES
 from assign.library import Library
 from assign.prepare import _kind, prepare
 from refdb.ingest import import_records
+from refdb.limits import QUERY_LENGTH
 from refdb.ranks import NO_TAXON, SPECIES
 from refdb.reference import Reference
 from refdb.search.clustering import entry_pool
 from refdb.search.hits import ENTRY, SPECIMENS
+from refdb.search.index import Index
 from refdb.simulate import Simulation
 
 
@@ -92,3 +94,11 @@ def test_a_calibration_is_dropped_when_its_marker_changes(tmp_path):
         assert reference.load_derived("COI", _kind()) is None
         prepare(reference)
         assert not np.array_equal(reference.load_derived("COI", _kind())["weights"], before)
+
+
+def test_cases_from_whole_genomes_are_no_longer_than_a_query():
+    rng = np.random.default_rng(1)
+    genomes = ["".join(rng.choice(list("ACGT"), 3 * QUERY_LENGTH)) for _ in range(4)]
+    index = Index.of_groups(genomes, np.array([0, 0, 1, 1], np.int32))
+    cases = draw_cases(index, index.specimens, 10, rng)
+    assert np.diff(cases.queries(index).starts).max() == QUERY_LENGTH
