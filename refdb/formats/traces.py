@@ -1,6 +1,7 @@
 """Sanger reads: trim them by quality, and merge a specimen's reads into one sequence."""
 
 import io
+import struct
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ SURE_QUALITY = 20  # a base with a lower Phred score becomes N
 SHORTEST_READ = 20
 SHORTEST_OVERLAP = 20
 MOST_CONFLICT = 0.02  # the share of sure bases in which two reads of one specimen may differ
+
+_ENTRY = struct.Struct(">16xI8x")  # of an ABIF directory: the size of its data
 
 
 @dataclass(slots=True, frozen=True)
@@ -51,6 +54,7 @@ def read_trace(source: Source) -> Read:
     except InputError as error:
         return Read(source.name, problem=str(error).removeprefix(f"{source.name}: "))
     try:
+        _check_directory(content)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tags = next(AbiIterator(io.BytesIO(content))).annotations["abif_raw"]
@@ -65,6 +69,16 @@ def read_trace(source: Source) -> Read:
     return trimmed(
         Read(source.name, bases, [0 if b == "N" else q for b, q in zip(bases, scores, strict=True)])
     )
+
+
+def _check_directory(content: bytes) -> None:
+    """Biopython trusts the directory, and would read one entry, or one block of data, without end."""
+    size, count, _, start = struct.unpack_from(">H3I", content, 16)
+    entries = content[start : start + size * count]
+    if size != _ENTRY.size or len(entries) != size * count:
+        raise ValueError("the directory does not fit the file")
+    if sum(data for (data,) in _ENTRY.iter_unpack(entries)) > 2 * len(content):
+        raise ValueError("the entries claim more data than the file holds")
 
 
 def trimmed(read: Read) -> Read:

@@ -1,3 +1,5 @@
+import struct
+
 import pytest
 
 from refdb.formats.pairing import group_reads
@@ -99,3 +101,9 @@ def test_pairing_by_name(names, expected):
 
 def test_plates_in_different_folders_stay_apart():
     assert group_reads(["one/A1_F.ab1", "two/A1_R.ab1"]) == [("A1", [0]), ("A1", [1])]
+
+
+def test_a_directory_without_end_fails_at_once(file):
+    endless = b"ABIF\0etdir" + struct.pack(">I2H3I", 1, 1023, 0, 2**32 - 1, 0, 64) + bytes(200)
+    [query] = read_queries([file(endless, "S1_F.ab1")])
+    assert "damaged" in query.problem
