@@ -34,10 +34,17 @@ def computing_routes(served: Served, jobs: Jobs) -> APIRouter:
     # More threads than cores, so that one specimen need not wait behind whole plates.
     workers = anyio.CapacityLimiter(2 * served.threads + 2)
 
+    admitted = 0  # the limiter's own count lags, so a burst would all pass it
+
     async def in_turn(function: Callable[[], Response]) -> Response:
-        if workers.statistics().tasks_waiting >= limits.WAITING_REQUESTS:
+        nonlocal admitted
+        if admitted >= workers.total_tokens + limits.WAITING_REQUESTS:
             raise busy(f"{limits.WAITING_REQUESTS} requests are waiting already")
-        return await anyio.to_thread.run_sync(function, limiter=workers)
+        admitted += 1
+        try:
+            return await anyio.to_thread.run_sync(function, limiter=workers)
+        finally:
+            admitted -= 1
 
     def answer(request: _Request) -> Response:
         task = request.task()
